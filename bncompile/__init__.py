@@ -1,0 +1,1 @@
+"""A compiler for exact inference in discrete Bayesian networks."""
