@@ -1,42 +1,17 @@
 """The network: variables and the factors over them. Every front end builds one, and every pass trusts it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Floats = NDArray[np.float64]
-Scope = tuple[int, ...]
-"""Variables, by their position in `Network.variables`."""
+from bncompile.errors import CompileError
+from bncompile.ir.factors import Factor, Floats, NoisyMax, Scope, Variable, table_size
+from bncompile.ir.validate import suggestion, validate
 
-
-@dataclass(frozen=True)
-class Variable:
-    name: str
-    states: tuple[str, ...]
-
-
-@dataclass(frozen=True, eq=False)
-class Factor:
-    """A table with an axis per variable of its scope. In a directed network: the parents, then the child."""
-
-    scope: Scope
-    table: Floats
-
-
-@dataclass(frozen=True, eq=False)
-class NoisyMax:
-    """A child that takes the strongest of independent effects: one from each parent, and a leak.
-
-    State 0 of the child is the strongest. `effects[i][s]` is the distribution of the effect of parent `i` in
-    its state `s`. The scope lists the parents, then the child.
-    """
-
-    scope: Scope
-    effects: tuple[Floats, ...]
-    leak: Floats
+__all__ = ["Factor", "Floats", "Network", "NoisyMax", "Scope", "Variable"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +19,8 @@ class Network:
     """A discrete graphical model, validated on construction.
 
     If it is `directed`, `factors[i]` belongs to `variables[i]`. If it is also `normalised`, each row of each
-    table is a distribution; otherwise the tables are weights and their total may be anything.
+    table is a distribution; otherwise the tables are weights and their total may be anything. The network
+    keeps read-only copies of the tables that it is given.
     """
 
     variables: tuple[Variable, ...]
@@ -52,6 +28,10 @@ class Network:
     name: str = "network"
     directed: bool = True
     normalised: bool = True
+
+    def __post_init__(self) -> None:
+        factors = validate(self.variables, self.factors, self.directed, self.normalised)
+        object.__setattr__(self, "factors", factors)
 
     @classmethod
     def from_arrays(
@@ -63,12 +43,32 @@ class Network:
     ) -> "Network":
         """A Bayesian network. Each table has an axis per parent, in order, and then one for its variable."""
         position = {variable: i for i, variable in enumerate(states)}
-        variables = tuple(Variable(variable, tuple(names)) for variable, names in states.items())
-        factors = tuple(
-            Factor(tuple(position[u] for u in (*parents.get(v, ()), v)), np.asarray(tables[v], dtype=float))
-            for v in states
-        )
-        return cls(variables, factors, name)
+        for key in (*parents, *tables):
+            if key not in position:
+                raise CompileError(
+                    f"{key!r} has parents or a table, but no states{suggestion(key, position)}"
+                )
+        variables, factors = [], []
+        for v in states:
+            family = (*_names(parents.get(v, ()), f"the parents of {v!r}"), v)
+            for u in family:
+                if u not in position:
+                    raise CompileError(
+                        f"the parent {u!r} of {v!r} is not a variable{suggestion(u, position)}"
+                    )
+            if v not in tables:
+                raise CompileError(f"{v!r} has no table")
+            variables.append(Variable(v, _names(states[v], f"the states of {v!r}")))
+            factors.append(Factor(tuple(position[u] for u in family), cast(Floats, tables[v])))
+        return cls(tuple(variables), tuple(factors), name)
+
+    def table(self, i: int) -> Floats:
+        """The full table of factor `i`, which in a directed network is that of variable `i`."""
+        factor = self.factors[i]
+        if isinstance(factor, Factor):
+            return factor.table
+        table_size([self.sizes[v] for v in factor.scope], f"the full table of {self.variables[i].name!r}")
+        return factor.expand()
 
     @cached_property
     def sizes(self) -> tuple[int, ...]:
@@ -85,3 +85,10 @@ class Network:
         if not self.directed:
             return ((),) * len(self.variables)
         return tuple(factor.scope[:-1] for factor in self.factors)
+
+
+def _names(names: Iterable[str], what: str) -> tuple[str, ...]:
+    # A string would fall apart into letters, and a set has no order to match a table's axis.
+    if isinstance(names, str | set | frozenset) or not isinstance(names, Iterable):
+        raise CompileError(f"{what} must be a list of names, not {names!r}")
+    return tuple(str(name) if isinstance(name, str) else name for name in names)

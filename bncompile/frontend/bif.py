@@ -1,0 +1,155 @@
+"""Reads BIF, as bnlearn, JavaBayes, pgmpy and aGrUM write it (Cozman, "The Interchange Format for Bayesian
+Networks"), and DSC, its forerunner from Microsoft, which has the same blocks in another spelling."""
+
+import math
+import re
+from dataclasses import dataclass, field
+
+from bncompile.errors import CompileError
+from bncompile.frontend.builder import Builder, Family, Row, parse_numbers, unsupported
+from bncompile.frontend.scanner import C_COMMENT, Scanner, unquote
+from bncompile.ir import Floats, Network
+from bncompile.progress import track
+
+_STRING = r'"(?:[^"\\\n]++|\\.)*+"'
+_TEXT = rf'(?:[^;{{}}"/]++|{_STRING}|{C_COMMENT}|/)*+'
+_GAP = rf"(?:\s++|{C_COMMENT})*+"
+
+_BLOCK = re.compile(rf"(network|variable|probability)\b({_TEXT})\{{", re.IGNORECASE)
+_TYPE = re.compile(
+    rf"type{_GAP}discrete{_GAP}(?:\[{_GAP}(\d{{1,9}}){_GAP}\]{_GAP})?\{{({_TEXT})\}}", re.IGNORECASE
+)
+_OTHER_TYPE = re.compile(rf"type\b{_GAP}(?!discrete)(\w+)", re.IGNORECASE)
+_ENTRY = re.compile(rf"(\(|table\b|default\b)({_TEXT})(?:;|(?=\}}))", re.IGNORECASE)
+# Free text. Some writers leave out the semicolon, so a line that opens another statement ends it too.
+_PROPERTY = re.compile(
+    r"""property\b((?:
+        [^;{}"\n/]++ | (?<=[\s=])"(?:[^"\\]++|\\.)*+"(?=[ \t]*+[;\n]) | "[^"\n]*+" | \{[^{}\n]*+\}
+        | (?<=\s)//[^\n]*+ | ["{/] | \n\s*+(?!(?:property|type|table|default)\b|[(}])
+    )*+)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_STRING_OR_COMMENT = re.compile(rf"({_STRING})|{C_COMMENT}")
+_NAME = re.compile(rf'{_STRING}|[^\s,|"]+')
+
+
+@dataclass(slots=True)
+class _Block:
+    """A `probability` block, kept as text until every variable is known."""
+
+    heading: str
+    line: int
+    entries: list[tuple[str, str, int]] = field(default_factory=list)
+    noisy: bool = False
+
+
+def parse_bif(text: str) -> Network:
+    scanner, builder = Scanner(text, C_COMMENT), Builder()
+    name, blocks = None, []
+    for line in track(scanner.statements(), "Reading"):
+        match = scanner.expect(_BLOCK, "a network, variable or probability block")
+        keyword, heading = match[1].lower(), uncomment(match[2]).strip()
+        if keyword == "variable":
+            _variable(scanner, builder, _name(heading), line)
+        elif keyword == "probability":
+            blocks.append(_block(scanner, heading, line))
+        else:
+            name = _name(heading)
+            for _ in scanner.statements("}"):
+                scanner.expect(_PROPERTY, "a property or '}'")
+    for block in track(blocks, "Building tables", len(blocks)):
+        family = parse_family(builder, block.heading, block.line)
+        builder.define(family, _table(builder, family, block))
+    return builder.network(name)
+
+
+def _variable(scanner: Scanner, builder: Builder, name: str, line: int) -> None:
+    states: list[str] = []
+    for at in scanner.statements("}"):
+        if not states and (match := scanner.take(_TYPE)):
+            states = parse_states(name, match[1], match[2], at)
+        elif match := scanner.take(_OTHER_TYPE):
+            raise unsupported(f"{name!r} is a {match[1]} variable", at)
+        else:
+            scanner.expect(
+                _PROPERTY, f"one 'type discrete [n] {{ states }};', a property or '}}' in {name!r}"
+            )
+    builder.declare(name, states, line)
+
+
+def _block(scanner: Scanner, heading: str, line: int) -> _Block:
+    block = _Block(heading, line)
+    for at in scanner.statements("}"):
+        if match := scanner.take(_ENTRY):
+            block.entries.append((match[1].lower(), uncomment(match[2]), at))
+        else:
+            text = scanner.expect(_PROPERTY, "a row, 'table', 'default', a property or '}'")[1]
+            block.noisy |= text.split() == ["function", "max"]
+    return block
+
+
+def _table(builder: Builder, family: Family, block: _Block) -> Floats:
+    rows, whole, title, parents = [], {}, family.title, len(family.parents)
+    for keyword, text, line in block.entries:
+        if keyword == "(":
+            labels, _, numbers = text.rpartition(")")
+            if parents == 1 and labels.strip() in builder.states(family.scope[0]):
+                names = [labels.strip()]
+            else:
+                names = split_names(labels)
+            rows.append(Row(names, parse_numbers(numbers, title, line), line))
+        elif keyword in whole:
+            raise family.fault(f"has two '{keyword}' entries", line)
+        else:
+            whole[keyword] = Row((), parse_numbers(text, title, line), line)
+    if "table" in whole:
+        if rows:
+            raise family.fault("has both a 'table' entry and labelled rows; keep one of them")
+        return builder.flat(family, whole["table"].numbers, (parents, *range(parents)) if parents else None)
+    if block.noisy and len(rows) < math.prod(family.shape[:-1]):
+        raise family.fault(
+            "has missing rows: it is a noisy-MAX hidden in 'property function max', which BIF does not "
+            "define; export full tables, or XDSL"
+        )
+    return builder.labelled(family, rows, whole.get("default"))
+
+
+def parse_states(name: str, count: str | None, text: str, line: int) -> list[str]:
+    """The states between the braces of a declaration that promises `count` of them."""
+    text = uncomment(text)
+    alone = count == "1" and "," not in text and '"' not in text
+    states = [text.strip()] if alone else split_names(text)
+    if count is not None and int(count) != len(states):
+        raise CompileError(f"{name!r} is declared with {count} states, but lists {len(states)}", line=line)
+    return states
+
+
+def parse_family(builder: Builder, heading: str, line: int) -> Family:
+    """The family in `(child | parent, parent)`. The bar and the commas may be left out."""
+    names: list[str] = []
+    if heading.startswith("(") and heading.endswith(")"):
+        parts = [heading[1:-1]] if '"' in heading else heading[1:-1].split("|", 1)
+        for part in parts:
+            names += [part.strip()] if part.strip() in builder.positions else split_names(part)
+            if len(parts) == 2 and part is parts[0] and len(names) != 1:
+                names = [part.strip()]
+    if not names:
+        raise CompileError(f"expected '(child | parents)', but found {heading[:50]!r}", line=line)
+    return builder.family(names[0], names[1:], line)
+
+
+def split_names(text: str) -> list[str]:
+    """Names between commas or, where there are none, between spaces. A bare name may hold spaces itself."""
+    if '"' in text:
+        return [unquote(token) for token in _NAME.findall(text)]
+    if "," in text:
+        return [name for part in text.split(",") if (name := part.strip())]
+    return text.split()
+
+
+def uncomment(text: str) -> str:
+    return _STRING_OR_COMMENT.sub(lambda match: match[1] or " ", text) if "/" in text else text
+
+
+def _name(heading: str) -> str:
+    return unquote(heading) if heading.endswith('"') else heading

@@ -1,0 +1,214 @@
+"""The one table builder: from names and numbers, as files list them, to a network."""
+
+import re
+from array import array
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bncompile.errors import CompileError, TooLarge
+from bncompile.ir import Factor, Floats, Network, NoisyMax, Scope, Variable
+from bncompile.ir.factors import MAX_ENTRIES, table_size
+from bncompile.ir.validate import InvalidFactor, check_variable, describe_row, suggestion
+
+Numbers = Sequence[float] | Floats
+
+
+class Row(NamedTuple):
+    """A distribution, and the state of each parent that it is for."""
+
+    labels: Sequence[str]
+    numbers: Sequence[float]
+    line: int
+
+
+@dataclass(slots=True)
+class Family:
+    """A child and its parents, as the heading of a table names them."""
+
+    child: Variable
+    parents: list[Variable]
+    scope: Scope
+    line: int | None
+
+    @property
+    def title(self) -> str:
+        return f"the table of {self.child.name!r}"
+
+    @property
+    def shape(self) -> list[int]:
+        return [len(variable.states) for variable in (*self.parents, self.child)]
+
+    def fault(self, cause: str, line: int | None = None) -> CompileError:
+        return CompileError(f"{self.title} {cause}", line=line or self.line)
+
+    def row_fault(self, row: int, cause: str, line: int | None = None) -> CompileError:
+        return CompileError(f"{describe_row(self.title, self.parents, row)} {cause}", line=line or self.line)
+
+
+def parse_numbers(text: str, title: str, line: int | None) -> Sequence[float]:
+    """The numbers in `text`, between spaces or commas. `title` names their table in an error."""
+    words = text.replace(",", " ").split()
+    try:
+        if "_" not in text:
+            return array("d", map(float, words))
+    except ValueError:
+        pass
+    wrong = next(word for word in words if not re.fullmatch(r"[+-]?(\d++\.?\d*|\.\d+)([eE][+-]?\d+)?", word))
+    raise CompileError(f"{title} holds {wrong[:40]!r}, which is not a number", line=line)
+
+
+def unsupported(what: str, line: int | None) -> CompileError:
+    """The refusal of a construct that is no part of a discrete Bayesian network."""
+    return CompileError(f"{what}; only discrete chance variables with tables are supported", line=line)
+
+
+class Builder:
+    """Collects variables, then their tables, and remembers the line of each for the validator's messages."""
+
+    def __init__(self) -> None:
+        self.variables: list[Variable] = []
+        self.positions: dict[str, int] = {}
+        self._lines: list[int | None] = []
+        self._factors: dict[int, Factor | NoisyMax] = {}
+        self._state_positions: dict[int, dict[str, int]] = {}
+        self._entries = 0
+
+    def declare(self, name: str, states: Sequence[str], line: int | None) -> None:
+        variable = Variable(name, tuple(states))
+        try:
+            check_variable(variable)
+        except CompileError as error:
+            error.line = line
+            raise
+        if name in self.positions:
+            raise CompileError(f"two variables are named {name!r}", line=line)
+        self.positions[name] = len(self.variables)
+        self.variables.append(variable)
+        self._lines.append(line)
+
+    def family(self, child: str, parents: Sequence[str], line: int | None) -> Family:
+        try:
+            scope = tuple([self.positions[name] for name in (*parents, child)])
+        except KeyError as error:
+            name = error.args[0]
+            raise CompileError(
+                f"the table of {child!r} names {name!r}, which is not a declared variable"
+                + suggestion(name, self.positions),
+                line=line,
+            ) from None
+        return Family(self.variables[scope[-1]], [self.variables[v] for v in scope[:-1]], scope, line)
+
+    def states(self, v: int) -> Mapping[str, int]:
+        """The position of each state of variable `v`."""
+        if v not in self._state_positions:
+            self._state_positions[v] = {state: i for i, state in enumerate(self.variables[v].states)}
+        return self._state_positions[v]
+
+    def flat(self, family: Family, numbers: Numbers, order: Sequence[int] | None = None) -> Floats:
+        """A table from all its entries. `order` lists its axes as the file does, from slowest to fastest."""
+        shape = family.shape
+        size = self._reserve(family, shape)
+        if len(numbers) != size:
+            raise family.fault(_miscount(len(numbers), size))
+        if order is None:
+            return np.asarray(numbers).reshape(shape)
+        return np.asarray(numbers).reshape([shape[axis] for axis in order]).transpose(np.argsort(order))
+
+    def labelled(
+        self, family: Family, rows: Sequence[Row], default: Row | None = None, by_position: bool = False
+    ) -> Floats:
+        """A table from rows in any order, labelled by state or `by_position`. `default` fills the others."""
+        shape = family.shape
+        width = shape[-1]
+        height = self._reserve(family, shape) // width
+        lookups = [
+            {str(i): i for i in range(size)} if by_position else self.states(v)
+            for v, size in zip(family.scope[:-1], shape)
+        ]
+        listed: dict[int, Sequence[float]] = {}
+        for row in rows:
+            index = _row_index(family, row, lookups)
+            if index in listed:
+                raise family.row_fault(
+                    index, "is given twice, so it is not clear which row is which", row.line
+                )
+            if len(row.numbers) != width:
+                raise family.row_fault(index, _miscount(len(row.numbers), width), row.line)
+            listed[index] = row.numbers
+        if default is not None and len(default.numbers) != width:
+            raise family.fault(
+                f"has a default row that {_miscount(len(default.numbers), width)}", default.line
+            )
+        if len(listed) == height:
+            return np.array([listed[index] for index in range(height)]).reshape(shape)
+        if default is None:
+            raise family.row_fault(next(i for i in range(height) if i not in listed), "is missing")
+        table = np.tile(default.numbers, (height, 1))
+        for index, numbers in listed.items():
+            table[index] = numbers
+        return table.reshape(shape)
+
+    def deterministic(self, family: Family, outcomes: Sequence[str]) -> Floats:
+        """A table from the child's state in each row."""
+        shape = family.shape
+        height = self._reserve(family, shape) // shape[-1]
+        if len(outcomes) != height:
+            raise family.fault(f"lists {len(outcomes):,} resulting states for its {height:,} rows")
+        lookup = self.states(family.scope[-1])
+        for row, state in enumerate(outcomes):
+            if state not in lookup:
+                raise family.row_fault(row, f"gives the unknown state {state!r}{suggestion(state, lookup)}")
+        table = np.zeros((height, shape[-1]))
+        table[np.arange(height), [lookup[state] for state in outcomes]] = 1
+        return table.reshape(shape)
+
+    def define(self, family: Family, table: Floats | NoisyMax) -> None:
+        child = family.scope[-1]
+        if child in self._factors:
+            raise family.fault("is given twice")
+        self._factors[child] = table if isinstance(table, NoisyMax) else Factor(family.scope, table)
+        self._lines[child] = family.line
+
+    def network(self, name: str | None, normalised: bool = True) -> Network:
+        for v, variable in enumerate(self.variables):
+            if v not in self._factors:
+                raise CompileError(f"{variable.name!r} has no table", line=self._lines[v])
+        factors = tuple(self._factors[v] for v in range(len(self.variables)))
+        try:
+            return Network(tuple(self.variables), factors, name or "network", normalised=normalised)
+        except InvalidFactor as error:
+            error.line = self._lines[error.position]
+            raise
+
+    def _reserve(self, family: Family, shape: Sequence[int]) -> int:
+        """The size of a table. The limit holds for the sum too, as a short default row can fill any table."""
+        try:
+            size = table_size(shape, family.title)
+            self._entries += size
+            if self._entries > MAX_ENTRIES:
+                raise TooLarge(f"{family.title} takes the network past the limit of {MAX_ENTRIES:,} entries")
+        except TooLarge as error:
+            error.line = family.line
+            raise
+        return size
+
+
+def _row_index(family: Family, row: Row, lookups: Sequence[Mapping[str, int]]) -> int:
+    if len(row.labels) != len(lookups):
+        labels = ", ".join(row.labels)[:200]
+        raise family.fault(f"has {len(lookups)} parents, but a row labelled ({labels})", row.line)
+    index = 0
+    for label, lookup, parent in zip(row.labels, lookups, family.parents):
+        if label not in lookup:
+            cause = f"has a row for {label!r}, which is not a state of {parent.name!r}"
+            raise family.fault(cause + suggestion(label, lookup), row.line)
+        index = index * len(lookup) + lookup[label]
+    return index
+
+
+def _miscount(found: int, needed: int) -> str:
+    hint = "; decimals take a point, not a comma" if needed < found <= 2 * needed else ""
+    return f"has {found:,} numbers, but needs {needed:,}{hint}"

@@ -1,0 +1,73 @@
+"""A cursor over text, for the formats made of braces and semicolons.
+
+Readers take a whole statement with each regular expression, so Python runs per statement and not per token.
+Repetitions are possessive, which keeps a match, and a failure to match, linear in the text.
+"""
+
+import re
+from collections.abc import Iterator
+
+from bncompile.errors import CompileError
+
+C_COMMENT = r"//[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/|\Z)"
+STRING = r'"(?:[^"\\]++|\\[\s\S])*+"'
+
+
+class Scanner:
+    """Rests on the first character that is neither space nor comment, and knows its `line`."""
+
+    def __init__(self, text: str, comment: str) -> None:
+        self.text, self.offset, self.line = text, 0, 1
+        self._gap = re.compile(rf"(?:\s++|{comment})*+").match
+        self._advance(0)
+
+    def _advance(self, offset: int) -> None:
+        gap = self._gap(self.text, offset)
+        assert gap is not None
+        end = gap.end()
+        self.line += self.text.count("\n", self.offset, end)
+        self.offset = end
+
+    def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        """Moves past `pattern`, if it is next."""
+        match = pattern.match(self.text, self.offset)
+        if match:
+            self._advance(match.end())
+        return match
+
+    def skip(self, literal: str) -> bool:
+        """Moves past `literal`, if it is next."""
+        found = self.text.startswith(literal, self.offset)
+        if found:
+            self._advance(self.offset + len(literal))
+        return found
+
+    def expect(self, pattern: re.Pattern[str], what: str) -> re.Match[str]:
+        match = self.take(pattern)
+        if match is None:
+            raise self.unexpected(what)
+        return match
+
+    def unexpected(self, what: str) -> CompileError:
+        rest = self.text[self.offset : self.offset + 50].partition("\n")[0].rstrip()
+        found = repr(rest) if rest else "the end of the file; is it cut short?"
+        return CompileError(f"expected {what}, but found {found}", line=self.line)
+
+    def statements(self, closer: str | None = None) -> Iterator[int]:
+        """The line of each statement up to `closer` or the end of the text. The caller consumes each."""
+        while True:
+            following = self.text[self.offset : self.offset + 1]
+            if following == ";":
+                self.skip(";")
+            elif following == (closer or ""):
+                self.skip(following)
+                return
+            else:
+                yield self.line
+
+
+def unquote(token: str) -> str:
+    """The text of a string token, or a bare word as it is."""
+    if not token.startswith('"'):
+        return token
+    return re.sub(r'\\(["\\])', r"\1", token[1:-1]) if "\\" in token else token[1:-1]

@@ -1,0 +1,69 @@
+"""Turns a file, gzipped or not, into text, and puts the file's name on the errors of whoever reads it."""
+
+import gzip
+import os
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from bncompile.errors import CompileError, TooLarge
+
+FilePath = str | os.PathLike[str]
+
+MAX_FILE_BYTES = 256 << 20
+_GZIP_MAGIC = b"\x1f\x8b"
+_XML_DECLARATION = re.compile(rb"""<\?xml\s[^>]{0,100}?encoding\s*=\s*["']([\w.-]+)""")
+
+
+def read_text(path: FilePath, encoding: str | None = None) -> str:
+    """The text of a file, without a byte order mark and with "\\n" for every line end.
+
+    The default encoding is UTF-8, or the one that an XML file declares.
+    """
+    with reading(path):
+        data = _read_bytes(path)
+        if encoding is None:
+            declared = _XML_DECLARATION.match(data)
+            encoding = declared[1].decode() if declared else "UTF-8"
+        return _decode(data, encoding).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+@contextmanager
+def reading(path: FilePath) -> Iterator[None]:
+    """Names `path` in every CompileError raised inside the block."""
+    try:
+        yield
+    except CompileError as error:
+        error.file = error.file or os.fspath(path)
+        raise
+
+
+def _read_bytes(path: FilePath) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP_MAGIC) else file
+            data = stream.read(MAX_FILE_BYTES + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise CompileError(f"the gzip data is damaged or cut short: {error}") from None
+    except (OSError, ValueError) as error:
+        raise CompileError(f"cannot read the file: {getattr(error, 'strerror', None) or error}") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise TooLarge(f"the file is past the limit of {MAX_FILE_BYTES >> 20} MiB, after any decompression")
+    return data
+
+
+def _decode(data: bytes, encoding: str) -> str:
+    wrong = (
+        f"the file's encoding is not {encoding}; save it as UTF-8, or name its encoding with --encoding "
+        "(such as cp1252, utf-16 or gb18030)"
+    )
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        raise CompileError(wrong, line=data.count(b"\n", 0, error.start) + 1) from None
+    except (LookupError, ValueError):
+        raise CompileError(f"unknown encoding {encoding!r}; give --encoding a name such as cp1252") from None
+    if "\0" in text:
+        raise CompileError(f"it holds NUL characters, so either it is not text or {wrong}")
+    return text

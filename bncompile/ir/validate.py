@@ -1,0 +1,203 @@
+"""The one validator: what must hold of variables and factors before they are a network."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+import numpy as np
+
+from bncompile.errors import CompileError
+from bncompile.ir.factors import Factor, Floats, NoisyMax, Scope, Variable, table_size
+
+ROW_TOLERANCE = 0.01
+"""How far from one the sum of a row may be, to be put down to rounding."""
+
+
+class InvalidFactor(CompileError):
+    """A fault in the factor at `position`, which a reader can trace to a line."""
+
+    def __init__(self, cause: str, position: int = 0) -> None:
+        super().__init__(cause)
+        self.position = position
+
+
+@dataclass(slots=True)
+class _Rows:
+    """An array of the factor at `position`, with an axis per variable of `scope`."""
+
+    position: int
+    scope: Scope
+    values: Floats
+
+
+def validate(
+    variables: Sequence[Variable], factors: Sequence[Factor | NoisyMax], directed: bool, normalised: bool
+) -> tuple[Factor | NoisyMax, ...]:
+    """The factors with read-only copies of their tables, and rows rescaled to sum to one if `normalised`."""
+    if not variables:
+        raise CompileError("the network has no variables")
+    for variable in variables:
+        check_variable(variable)
+    if (twice := repeated([variable.name for variable in variables])) is not None:
+        raise CompileError(f"two variables are named {twice!r}")
+    if directed and len(factors) != len(variables):
+        raise CompileError(f"{len(variables)} variables need as many tables, but there are {len(factors)}")
+    checker = _Checker(variables, factors, directed, directed and normalised)
+    arrays = [rows for position in range(len(factors)) for rows in checker.arrays(position)]
+    if directed:
+        _check_acyclic(variables, [factor.scope[:-1] for factor in factors])
+    checker.clean(arrays)
+    tables = (rows.values for rows in arrays)
+    return tuple(
+        Factor(tuple(factor.scope), next(tables))
+        if isinstance(factor, Factor)
+        else NoisyMax(tuple(factor.scope), tuple(next(tables) for _ in factor.effects), next(tables))
+        for factor in factors
+    )
+
+
+def check_variable(variable: Variable) -> None:
+    name, states = variable.name, variable.states
+    if not isinstance(name, str) or not name:
+        raise CompileError(f"the name of a variable must be a string that is not empty, but one is {name!r}")
+    if not states:
+        raise CompileError(f"{name!r} has no states")
+    for state in states:
+        if not isinstance(state, str) or not state:
+            raise CompileError(
+                f"the states of {name!r} must be strings that are not empty, but one is {state!r}"
+            )
+    if (twice := repeated(states)) is not None:
+        raise CompileError(f"{name!r} has two states named {twice!r}")
+
+
+def repeated(names: Collection[str]) -> str | None:
+    """A name that occurs more than once, if any does."""
+    return None if len(set(names)) == len(names) else Counter(names).most_common(1)[0][0]
+
+
+def suggestion(name: object, known: Iterable[object]) -> str:
+    """The end of a message about an unknown name."""
+    nearest = get_close_matches(str(name)[:100], [str(other) for other in known], n=1)
+    return f"; did you mean {nearest[0]!r}?" if nearest else ""
+
+
+def describe_row(title: str, parents: Sequence[Variable], row: int) -> str:
+    """Names a row of a table by the states of its parents, of which the last varies fastest."""
+    labels = []
+    for parent in reversed(parents):
+        row, state = divmod(row, len(parent.states))
+        labels.append(f"{parent.name}={parent.states[state]}")
+    return f"row ({', '.join(reversed(labels))}) of {title}" if labels else title
+
+
+@dataclass(frozen=True)
+class _Checker:
+    variables: Sequence[Variable]
+    factors: Sequence[Factor | NoisyMax]
+    directed: bool
+    normalised: bool
+
+    def title(self, position: int) -> str:
+        return f"the table of {self.variables[position].name!r}" if self.directed else f"factor {position}"
+
+    def fault(self, position: int, cause: str) -> InvalidFactor:
+        return InvalidFactor(f"{self.title(position)} {cause}", position)
+
+    def arrays(self, position: int) -> list[_Rows]:
+        """The arrays of one factor, once its scope and their shapes are checked."""
+        factor = self.factors[position]
+        scope = factor.scope
+        if scope and not 0 <= min(scope) <= max(scope) < len(self.variables):
+            raise self.fault(
+                position, f"has the scope {scope}, but there are {len(self.variables)} variables"
+            )
+        if len(set(scope)) < len(scope):
+            twice = repeated([self.variables[v].name for v in scope])
+            cycle = self.directed and twice == self.variables[position].name
+            raise self.fault(
+                position, f"lists {twice!r} " + ("as its own parent: a cycle" if cycle else "twice")
+            )
+        if self.directed and (not scope or scope[-1] != position):
+            raise self.fault(position, "must have that variable last in its scope")
+        if isinstance(factor, Factor):
+            return [self.shaped(position, scope, factor.table)]
+        if not self.directed or len(factor.effects) != len(scope) - 1:
+            raise self.fault(
+                position, "is a noisy-MAX, which needs a directed network and an effect per parent"
+            )
+        effects = [self.shaped(position, (u, position), effect) for u, effect in zip(scope, factor.effects)]
+        return [*effects, self.shaped(position, (position,), factor.leak)]
+
+    def shaped(self, position: int, scope: Scope, table: Floats) -> _Rows:
+        shape = tuple([len(self.variables[v].states) for v in scope])
+        table_size(shape, self.title(position))
+        try:
+            values = np.asarray(table)
+            if values.dtype.kind not in "biufO":
+                raise TypeError
+            values = values.astype(np.float64, copy=False)
+        except (TypeError, ValueError, OverflowError):
+            raise self.fault(position, f"must be an array of real numbers with the shape {shape}") from None
+        if values.shape != shape:
+            axes = ", ".join(self.variables[v].name for v in scope)
+            raise self.fault(position, f"has the shape {values.shape}, but its axes ({axes}) need {shape}")
+        return _Rows(position, scope, values)
+
+    def clean(self, arrays: Sequence[_Rows]) -> None:
+        """Replaces each array by a checked copy. Stacking those of one shape saves NumPy calls per table."""
+        by_shape = defaultdict(list)
+        for rows in arrays:
+            by_shape[rows.values.shape].append(rows)
+        for group in by_shape.values():
+            stack = np.array([rows.values for rows in group])
+            self.check_entries(group, stack.reshape(-1, stack.shape[-1] if stack.ndim > 1 else 1))
+            stack.flags.writeable = False
+            for i, rows in enumerate(group):
+                rows.values = stack[i, ...]
+
+    def check_entries(self, group: Sequence[_Rows], matrix: Floats) -> None:
+        """Checks and rescales, in place, the rows of all the arrays in `group`."""
+
+        def fault(row: int, cause: str) -> InvalidFactor:
+            array, row = divmod(row, len(matrix) // len(group))
+            position, parents = group[array].position, [self.variables[v] for v in group[array].scope[:-1]]
+            return InvalidFactor(f"{describe_row(self.title(position), parents, row)} {cause}", position)
+
+        if not (matrix.min() >= 0 and matrix.max() < np.inf):
+            first = int(np.argmin((matrix >= 0) & (matrix < np.inf)))
+            entry = matrix.flat[first]
+            kind = "negative" if entry < 0 else "not a finite number"
+            raise fault(first // matrix.shape[1], f"has the entry {entry:g}, which is {kind}")
+        if not self.normalised:
+            return
+        with np.errstate(over="ignore"):
+            sums = matrix.sum(axis=1)
+        error, noise = np.abs(sums - 1), np.finfo(float).eps * matrix.shape[1]
+        if (wrong := error > ROW_TOLERANCE + noise).any():
+            row = int(wrong.argmax())
+            raise fault(row, f"sums to {sums[row]:.6g}; it must be within {ROW_TOLERANCE:.0%} of one")
+        # Rows that are as near to one as doubles allow stay as written, so validating twice changes nothing.
+        sums[error <= noise] = 1
+        matrix /= sums[:, np.newaxis]
+
+
+def _check_acyclic(variables: Sequence[Variable], parents: Sequence[Scope]) -> None:
+    """A depth-first walk towards the roots, with its own stack."""
+    finished = [False] * len(variables)
+    for start in range(len(variables)):
+        path, pending = {start: None}, [iter(parents[start])]
+        while pending:
+            parent = next(pending[-1], None)
+            if parent is None:
+                finished[path.popitem()[0]] = True
+                pending.pop()
+            elif parent in path:
+                walked = list(path)
+                names = [variables[v].name for v in (parent, *reversed(walked[walked.index(parent) :]))]
+                shown = names if len(names) <= 12 else [*names[:6], "...", *names[-5:]]
+                raise InvalidFactor(f"the network has a cycle: {' -> '.join(shown)}", parent)
+            elif not finished[parent]:
+                path[parent] = None
+                pending.append(iter(parents[parent]))
