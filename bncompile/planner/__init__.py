@@ -1,0 +1,25 @@
+"""Chooses the order in which tables are multiplied and variables summed out, from scopes and sizes alone."""
+
+from bncompile.planner.cutset import loop_cutset
+from bncompile.planner.decomposition import Decomposition, validate
+from bncompile.planner.pace import read_td, write_gr, write_td
+from bncompile.planner.planners import DEFAULT_EFFORT, PLANNERS, compare, plan
+from bncompile.planner.problem import Problem, moral_graph
+from bncompile.planner.steps import Plan, Step
+
+__all__ = [
+    "DEFAULT_EFFORT",
+    "PLANNERS",
+    "Decomposition",
+    "Plan",
+    "Problem",
+    "Step",
+    "compare",
+    "loop_cutset",
+    "moral_graph",
+    "plan",
+    "read_td",
+    "validate",
+    "write_gr",
+    "write_td",
+]
