@@ -1,0 +1,1 @@
+"""Builds the arithmetic circuit of a network along a plan."""
