@@ -1,35 +1,35 @@
 """Reads BIF, as bnlearn, JavaBayes, pgmpy and aGrUM write it (Cozman, "The Interchange Format for Bayesian
-Networks"), and DSC, its forerunner from Microsoft, which has the same blocks in another spelling."""
+Networks")."""
 
 import math
 import re
+from collections.abc import Container
 from dataclasses import dataclass, field
 
 from bncompile.errors import CompileError
 from bncompile.frontend.builder import Builder, Family, Row, parse_numbers, unsupported
-from bncompile.frontend.scanner import C_COMMENT, Scanner, unquote
+from bncompile.frontend.scanner import C_COMMENT, Scanner, uncomment, unquote
 from bncompile.ir import Floats, Network
 from bncompile.progress import track
 
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"'
-_TEXT = rf'(?:[^;{{}}"/]++|{_STRING}|{C_COMMENT}|/)*+'
-_GAP = rf"(?:\s++|{C_COMMENT})*+"
+TEXT = rf'(?:[^;{{}}"/]++|{_STRING}|{C_COMMENT}|/)*+'
+GAP = rf"(?:\s++|{C_COMMENT})*+"
 
-_BLOCK = re.compile(rf"(network|variable|probability)\b({_TEXT})\{{", re.IGNORECASE)
-_TYPE = re.compile(
-    rf"type{_GAP}discrete{_GAP}(?:\[{_GAP}(\d{{1,9}}){_GAP}\]{_GAP})?\{{({_TEXT})\}}", re.IGNORECASE
-)
-_OTHER_TYPE = re.compile(rf"type\b{_GAP}(?!discrete)(\w+)", re.IGNORECASE)
-_ENTRY = re.compile(rf"(\(|table\b|default\b)({_TEXT})(?:;|(?=\}}))", re.IGNORECASE)
+_BLOCK = re.compile(rf"(network|variable|probability)\b({TEXT})\{{", re.IGNORECASE)
+_TYPE = re.compile(rf"type{GAP}discrete{GAP}(?:\[{GAP}(\d{{1,9}}){GAP}\]{GAP})?\{{({TEXT})\}}", re.IGNORECASE)
+_OTHER_TYPE = re.compile(rf"type\b{GAP}(?!discrete)(\w+)", re.IGNORECASE)
+_ENTRY = re.compile(rf"(\(|table\b|default\b)({TEXT})(?:;|(?=\}}))", re.IGNORECASE)
 # Free text. Some writers leave out the semicolon, so a line that opens another statement ends it too.
 _PROPERTY = re.compile(
     r"""property\b((?:
         [^;{}"\n/]++ | (?<=[\s=])"(?:[^"\\]++|\\.)*+"(?=[ \t]*+[;\n]) | "[^"\n]*+" | \{[^{}\n]*+\}
-        | (?<=\s)//[^\n]*+ | ["{/] | \n\s*+(?!(?:property|type|table|default)\b|[(}])
+        | (?<=\s)(?://[^\n]*+ | /\*[^*]*+\*/) | ["{/] | \n\s*+(?!(?:property|type|table|default)\b|[(}])
     )*+)""",
     re.IGNORECASE | re.VERBOSE,
 )
 _STRING_OR_COMMENT = re.compile(rf"({_STRING})|{C_COMMENT}")
+_NAME_WITH_SPACES = re.compile(rf'{_STRING}|[^\s,|"][^,|"]*')
 _NAME = re.compile(rf'{_STRING}|[^\s,|"]+')
 
 
@@ -48,13 +48,13 @@ def parse_bif(text: str) -> Network:
     name, blocks = None, []
     for line in track(scanner.statements(), "Reading"):
         match = scanner.expect(_BLOCK, "a network, variable or probability block")
-        keyword, heading = match[1].lower(), uncomment(match[2]).strip()
+        keyword, heading = match[1].lower(), strip_comments(match[2]).strip()
         if keyword == "variable":
-            _variable(scanner, builder, _name(heading), line)
+            _variable(scanner, builder, unquote(heading), line)
         elif keyword == "probability":
             blocks.append(_block(scanner, heading, line))
         else:
-            name = _name(heading)
+            name = unquote(heading)
             for _ in scanner.statements("}"):
                 scanner.expect(_PROPERTY, "a property or '}'")
     for block in track(blocks, "Building tables", len(blocks)):
@@ -81,7 +81,7 @@ def _block(scanner: Scanner, heading: str, line: int) -> _Block:
     block = _Block(heading, line)
     for at in scanner.statements("}"):
         if match := scanner.take(_ENTRY):
-            block.entries.append((match[1].lower(), uncomment(match[2]), at))
+            block.entries.append((match[1].lower(), strip_comments(match[2]), at))
         else:
             text = scanner.expect(_PROPERTY, "a row, 'table', 'default', a property or '}'")[1]
             block.noisy |= text.split() == ["function", "max"]
@@ -90,14 +90,11 @@ def _block(scanner: Scanner, heading: str, line: int) -> _Block:
 
 def _table(builder: Builder, family: Family, block: _Block) -> Floats:
     rows, whole, title, parents = [], {}, family.title, len(family.parents)
+    single = builder.states(family.scope[0]) if parents == 1 else ()
     for keyword, text, line in block.entries:
         if keyword == "(":
             labels, _, numbers = text.rpartition(")")
-            if parents == 1 and labels.strip() in builder.states(family.scope[0]):
-                names = [labels.strip()]
-            else:
-                names = split_names(labels)
-            rows.append(Row(names, parse_numbers(numbers, title, line), line))
+            rows.append(Row(split_names(labels, single), parse_numbers(numbers, title, line), line))
         elif keyword in whole:
             raise family.fault(f"has two '{keyword}' entries", line)
         else:
@@ -116,7 +113,7 @@ def _table(builder: Builder, family: Family, block: _Block) -> Floats:
 
 def parse_states(name: str, count: str | None, text: str, line: int) -> list[str]:
     """The states between the braces of a declaration that promises `count` of them."""
-    text = uncomment(text)
+    text = strip_comments(text)
     alone = count == "1" and "," not in text and '"' not in text
     states = [text.strip()] if alone else split_names(text)
     if count is not None and int(count) != len(states):
@@ -126,30 +123,28 @@ def parse_states(name: str, count: str | None, text: str, line: int) -> list[str
 
 def parse_family(builder: Builder, heading: str, line: int) -> Family:
     """The family in `(child | parent, parent)`. The bar and the commas may be left out."""
-    names: list[str] = []
-    if heading.startswith("(") and heading.endswith(")"):
-        parts = [heading[1:-1]] if '"' in heading else heading[1:-1].split("|", 1)
-        for part in parts:
-            names += [part.strip()] if part.strip() in builder.positions else split_names(part)
-            if len(parts) == 2 and part is parts[0] and len(names) != 1:
-                names = [part.strip()]
+    inside = heading[1:-1].strip() if heading.startswith("(") and heading.endswith(")") else ""
+    if "|" in inside and '"' not in inside:
+        child, _, parents = inside.partition("|")
+        names = [child.strip(), *split_names(parents, builder.positions)]
+    else:
+        names = split_names(inside, builder.positions)
     if not names:
         raise CompileError(f"expected '(child | parents)', but found {heading[:50]!r}", line=line)
     return builder.family(names[0], names[1:], line)
 
 
-def split_names(text: str) -> list[str]:
-    """Names between commas or, where there are none, between spaces. A bare name may hold spaces itself."""
+def split_names(text: str, known: Container[str] = ()) -> list[str]:
+    """Names between commas or, with no commas, between spaces, unless the whole text is a `known` name."""
+    if (whole := text.strip()) in known:
+        return [whole]
     if '"' in text:
-        return [unquote(token) for token in _NAME.findall(text)]
+        pattern = _NAME_WITH_SPACES if "," in _STRING_OR_COMMENT.sub("", text) else _NAME
+        return [unquote(token.rstrip()) for token in pattern.findall(text)]
     if "," in text:
         return [name for part in text.split(",") if (name := part.strip())]
     return text.split()
 
 
-def uncomment(text: str) -> str:
-    return _STRING_OR_COMMENT.sub(lambda match: match[1] or " ", text) if "/" in text else text
-
-
-def _name(heading: str) -> str:
-    return unquote(heading) if heading.endswith('"') else heading
+def strip_comments(text: str) -> str:
+    return uncomment(text, _STRING_OR_COMMENT)

@@ -15,6 +15,8 @@ from bncompile.ir.validate import InvalidFactor, check_variable, describe_row, s
 
 Numbers = Sequence[float] | Floats
 
+MAX_NUMBERED_STATES = 5_000_000
+
 
 class Row(NamedTuple):
     """A distribution, and the state of each parent that it is for."""
@@ -60,6 +62,12 @@ def parse_numbers(text: str, title: str, line: int | None) -> Sequence[float]:
     raise CompileError(f"{title} holds {wrong[:40]!r}, which is not a number", line=line)
 
 
+def reverse_parents(table: Floats) -> Floats:
+    """What the entries of `table` mean if they were written with the first parent varying fastest."""
+    *parents, width = table.shape
+    return np.moveaxis(table.reshape(*parents[::-1], width).T, 0, -1)
+
+
 def unsupported(what: str, line: int | None) -> CompileError:
     """The refusal of a construct that is no part of a discrete Bayesian network."""
     return CompileError(f"{what}; only discrete chance variables with tables are supported", line=line)
@@ -74,7 +82,7 @@ class Builder:
         self._lines: list[int | None] = []
         self._factors: dict[int, Factor | NoisyMax] = {}
         self._state_positions: dict[int, dict[str, int]] = {}
-        self._entries = 0
+        self._entries = self._numbered = 0
 
     def declare(self, name: str, states: Sequence[str], line: int | None) -> None:
         variable = Variable(name, tuple(states))
@@ -88,6 +96,15 @@ class Builder:
         self.positions[name] = len(self.variables)
         self.variables.append(variable)
         self._lines.append(line)
+
+    def numbered(self, count: int, line: int | None) -> list[str]:
+        """The states "0", "1", ... of a variable that a file only counts."""
+        self._numbered += count
+        if self._numbered > MAX_NUMBERED_STATES:
+            raise TooLarge(
+                f"the network is past the limit of {MAX_NUMBERED_STATES:,} unnamed states", line=line
+            )
+        return [str(i) for i in range(count)]
 
     def family(self, child: str, parents: Sequence[str], line: int | None) -> Family:
         try:
@@ -110,12 +127,18 @@ class Builder:
     def flat(self, family: Family, numbers: Numbers, order: Sequence[int] | None = None) -> Floats:
         """A table from all its entries. `order` lists its axes as the file does, from slowest to fastest."""
         shape = family.shape
-        size = self._reserve(family, shape)
+        size = self.reserve(family)
         if len(numbers) != size:
             raise family.fault(_miscount(len(numbers), size))
         if order is None:
             return np.asarray(numbers).reshape(shape)
-        return np.asarray(numbers).reshape([shape[axis] for axis in order]).transpose(np.argsort(order))
+        return (
+            np.asarray(numbers).reshape([shape[axis] for axis in order]).transpose(np.argsort(order).tolist())
+        )
+
+    def uniform(self, family: Family) -> Floats:
+        self.reserve(family)
+        return np.full(family.shape, 1 / len(family.child.states))
 
     def labelled(
         self, family: Family, rows: Sequence[Row], default: Row | None = None, by_position: bool = False
@@ -123,7 +146,7 @@ class Builder:
         """A table from rows in any order, labelled by state or `by_position`. `default` fills the others."""
         shape = family.shape
         width = shape[-1]
-        height = self._reserve(family, shape) // width
+        height = self.reserve(family) // width
         lookups = [
             {str(i): i for i in range(size)} if by_position else self.states(v)
             for v, size in zip(family.scope[:-1], shape)
@@ -154,7 +177,7 @@ class Builder:
     def deterministic(self, family: Family, outcomes: Sequence[str]) -> Floats:
         """A table from the child's state in each row."""
         shape = family.shape
-        height = self._reserve(family, shape) // shape[-1]
+        height = self.reserve(family) // shape[-1]
         if len(outcomes) != height:
             raise family.fault(f"lists {len(outcomes):,} resulting states for its {height:,} rows")
         lookup = self.states(family.scope[-1])
@@ -183,10 +206,10 @@ class Builder:
             error.line = self._lines[error.position]
             raise
 
-    def _reserve(self, family: Family, shape: Sequence[int]) -> int:
+    def reserve(self, family: Family) -> int:
         """The size of a table. The limit holds for the sum too, as a short default row can fill any table."""
         try:
-            size = table_size(shape, family.title)
+            size = table_size(family.shape, family.title)
             self._entries += size
             if self._entries > MAX_ENTRIES:
                 raise TooLarge(f"{family.title} takes the network past the limit of {MAX_ENTRIES:,} entries")

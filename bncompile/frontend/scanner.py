@@ -7,7 +7,9 @@ Repetitions are possessive, which keeps a match, and a failure to match, linear 
 import re
 from collections.abc import Iterator
 
-from bncompile.errors import CompileError
+from bncompile.errors import CompileError, TooLarge
+
+MAX_NESTING = 100
 
 C_COMMENT = r"//[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/|\Z)"
 STRING = r'"(?:[^"\\]++|\\[\s\S])*+"'
@@ -66,8 +68,18 @@ class Scanner:
                 yield self.line
 
 
+def check_nesting(depth: int, line: int) -> None:
+    if depth > MAX_NESTING:
+        raise TooLarge(f"the file is nested past the limit of {MAX_NESTING} levels", line=line)
+
+
+def uncomment(text: str, string_or_comment: re.Pattern[str]) -> str:
+    """The text with a space for each comment. The pattern's first group is a string, which stays."""
+    return string_or_comment.sub(lambda match: match[1] or " ", text) if "/" in text or "%" in text else text
+
+
 def unquote(token: str) -> str:
     """The text of a string token, or a bare word as it is."""
-    if not token.startswith('"'):
+    if len(token) < 2 or token[0] != '"' or token[-1] != '"':
         return token
     return re.sub(r'\\(["\\])', r"\1", token[1:-1]) if "\\" in token else token[1:-1]

@@ -13,7 +13,8 @@ FilePath = str | os.PathLike[str]
 
 MAX_FILE_BYTES = 256 << 20
 _GZIP_MAGIC = b"\x1f\x8b"
-_XML_DECLARATION = re.compile(rb"""<\?xml\s[^>]{0,100}?encoding\s*=\s*["']([\w.-]+)""")
+# A declaration that can be read as ASCII is wrong if it says UTF-16.
+_XML_DECLARATION = re.compile(rb"""<\?xml\s[^>]{0,100}?encoding\s*=\s*["'](?!(?i:utf-?16))([\w.-]+)""")
 
 
 def read_text(path: FilePath, encoding: str | None = None) -> str:
@@ -37,6 +38,11 @@ def reading(path: FilePath) -> Iterator[None]:
     except CompileError as error:
         error.file = error.file or os.fspath(path)
         raise
+
+
+def suffix(path: FilePath) -> str:
+    """The suffix that tells a file's format: in lower case, and before any `.gz`."""
+    return os.path.splitext(os.fspath(path).lower().removesuffix(".gz"))[1]
 
 
 def _read_bytes(path: FilePath) -> bytes:

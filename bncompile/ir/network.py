@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Integral
 from typing import cast
 
 from numpy.typing import ArrayLike
@@ -91,4 +92,4 @@ def _names(names: Iterable[str], what: str) -> tuple[str, ...]:
     # A string would fall apart into letters, and a set has no order to match a table's axis.
     if isinstance(names, str | set | frozenset) or not isinstance(names, Iterable):
         raise CompileError(f"{what} must be a list of names, not {names!r}")
-    return tuple(str(name) if isinstance(name, str) else name for name in names)
+    return tuple(str(name) if isinstance(name, str | Integral) else name for name in names)

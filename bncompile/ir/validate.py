@@ -150,12 +150,12 @@ class _Checker:
         by_shape = defaultdict(list)
         for rows in arrays:
             by_shape[rows.values.shape].append(rows)
-        for group in by_shape.values():
-            stack = np.array([rows.values for rows in group])
-            self.check_entries(group, stack.reshape(-1, stack.shape[-1] if stack.ndim > 1 else 1))
+        for shape, group in by_shape.items():
+            stack = np.concatenate([rows.values for rows in group], axis=None)
+            self.check_entries(group, stack.reshape(-1, shape[-1] if shape else 1))
             stack.flags.writeable = False
-            for i, rows in enumerate(group):
-                rows.values = stack[i, ...]
+            for rows, values in zip(group, stack.reshape(len(group), -1)):
+                rows.values = values.reshape(shape)
 
     def check_entries(self, group: Sequence[_Rows], matrix: Floats) -> None:
         """Checks and rescales, in place, the rows of all the arrays in `group`."""

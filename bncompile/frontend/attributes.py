@@ -1,0 +1,70 @@
+"""Blocks of `name = value;`, of which Hugin and Netica files are made."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from bncompile.errors import CompileError
+from bncompile.frontend.builder import parse_numbers
+from bncompile.frontend.scanner import STRING, Scanner, check_nesting, uncomment, unquote
+
+_ITEM = re.compile(rf'{STRING}|[^\s,()"]+')
+
+
+class Attribute(NamedTuple):
+    """A value, as text without comments."""
+
+    text: str
+    line: int
+
+    def items(self) -> list[str]:
+        """The words and strings of the value, however it is nested."""
+        return [unquote(token) for token in _ITEM.findall(self.text)]
+
+    def numbers(self, title: str) -> Sequence[float]:
+        return parse_numbers(self.text.replace("(", " ").replace(")", " "), title, self.line)
+
+
+ABSENT = Attribute("", 0)
+
+
+class AttributeScanner(Scanner):
+    def __init__(self, text: str, comment: str) -> None:
+        super().__init__(text, comment)
+        # A value stops at "=", so that a lost semicolon cannot hide the attribute after it.
+        words = rf'(?:[^;{{}}"%/=]++|{STRING}|{comment}|[%/])*+'
+        self._heading = re.compile(rf"(\w{words})\{{")
+        self._attribute = re.compile(rf"([\w.-]++)(?:\s++|{comment})*+=({words})([;{{]|(?=\}}))")
+        self._string_or_comment = re.compile(rf"({STRING})|{comment}")
+
+    def heading(self) -> str | None:
+        """Enters the block that is next, if one is, and gives the text before its brace."""
+        match = self.take(self._heading)
+        return self._clean(match[1]) if match else None
+
+    def attributes(self, wanted: Collection[str] = ()) -> dict[str, Attribute]:
+        """The wanted attributes, up to the end of this block. Inner blocks, of layout, are skipped."""
+        found: dict[str, Attribute] = {}
+        depth = 1
+        while depth:
+            line = self.line
+            if self.skip("}"):
+                depth -= 1
+            elif (match := self.take(self._attribute)) and match[3] != "{":
+                if depth == 1 and match[1] in wanted:
+                    if match[1] in found:
+                        raise CompileError(f"{match[1]!r} is given twice in one block", line=line)
+                    found[match[1]] = Attribute(self._clean(match[2]), line)
+            elif match or self.heading():
+                depth += 1
+                check_nesting(depth, line)
+            elif not self.skip(";"):
+                raise self.unexpected("'name = value;' or '}'")
+        return found
+
+    def skip_attribute(self) -> None:
+        if self.expect(self._attribute, "a block, 'name = value;' or '}'")[3] == "{":
+            self.attributes()
+
+    def _clean(self, text: str) -> str:
+        return uncomment(text, self._string_or_comment).strip()

@@ -1,0 +1,75 @@
+"""Reads DSC, the format of Microsoft Belief Networks, as bnlearn and GeNIe write it."""
+
+import re
+
+from bncompile.frontend.bif import GAP, TEXT, parse_family, parse_states, strip_comments
+from bncompile.frontend.builder import Builder, Family, Row, parse_numbers, unsupported
+from bncompile.frontend.scanner import C_COMMENT, STRING, Scanner, unquote
+from bncompile.ir import Floats, Network
+from bncompile.progress import track
+
+_HEADER = re.compile(rf"(?:belief\s++)?network\b[ \t]*+({STRING}|[^\s{{;]*+)")
+_BLOCK = re.compile(rf"(?:(node|probability|properties)\b({TEXT}))?\{{")
+_TYPE = re.compile(
+    rf"type{GAP}[:=]{GAP}discrete{GAP}\[{GAP}([0-9]{{1,9}}){GAP}\]{GAP}(?:=?{GAP}\{{({TEXT})\}}|(?=;))"
+)
+_OTHER_TYPE = re.compile(rf"type{GAP}[:=]{GAP}(?!discrete)(\w+)")
+_ATTRIBUTE = re.compile(rf"\w{TEXT}(?:\{{{TEXT}\}}{TEXT})?;")
+_ENTRY = re.compile(rf"({TEXT})(?:;|(?=\}}))")
+
+
+def parse_dsc(text: str) -> Network:
+    scanner, builder = Scanner(text, C_COMMENT), Builder()
+    header = scanner.take(_HEADER)
+    blocks = []
+    for line in track(scanner.statements(), "Reading"):
+        match = scanner.expect(_BLOCK, "a node or probability block")
+        heading = strip_comments(match[2] or "").strip()
+        if match[1] == "node":
+            _node(scanner, builder, unquote(heading), line)
+        elif match[1] == "probability":
+            entries = [(scanner.expect(_ENTRY, "a row or '}'")[1], at) for at in scanner.statements("}")]
+            blocks.append((heading, line, entries))
+        else:
+            for _ in scanner.statements("}"):
+                scanner.expect(_ATTRIBUTE, "an attribute or '}'")
+    for heading, line, entries in track(blocks, "Building tables", len(blocks)):
+        family = parse_family(builder, heading, line)
+        builder.define(family, _table(builder, family, entries))
+    return builder.network(header and unquote(header[1]))
+
+
+def _node(scanner: Scanner, builder: Builder, name: str, line: int) -> None:
+    states: list[str] = []
+    for at in scanner.statements("}"):
+        if match := scanner.take(_TYPE):
+            count, names = match.groups()
+            states = (
+                builder.numbered(int(count), at) if names is None else parse_states(name, count, names, at)
+            )
+        elif match := scanner.take(_OTHER_TYPE):
+            raise unsupported(f"{name!r} is a {match[1]} node", at)
+        else:
+            scanner.expect(_ATTRIBUTE, f"an attribute or '}}' in {name!r}")
+    builder.declare(name, states, line)
+
+
+def _table(builder: Builder, family: Family, entries: list[tuple[str, int]]) -> Floats:
+    rows, default = [], None
+    for text, line in entries:
+        label, _, numbers = strip_comments(text).replace("=", ":").rpartition(":")
+        label = label.strip()
+        if label in ("function", "type"):
+            raise unsupported(f"{family.title} is given by the function {numbers.strip()!r}", line)
+        row = Row(
+            label.strip("()").replace(",", " ").split(), parse_numbers(numbers, family.title, line), line
+        )
+        if label == "default" and default is None:
+            default = row
+        else:
+            rows.append(row)
+    if len(rows) > 1 and all(row.labels == rows[0].labels for row in rows):
+        raise family.fault(
+            "has the same indices on every row, so they do not say which row is which; export NET or XDSL"
+        )
+    return builder.labelled(family, rows, default, by_position=True)

@@ -1,0 +1,77 @@
+"""Reads XDSL, the format of GeNIe and SMILE. Noisy-MAX follows Díez and Druzdzel, "Canonical Probabilistic
+Models for Knowledge Engineering"."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bncompile.frontend.builder import Builder, Family, parse_numbers, reverse_parents, unsupported
+from bncompile.frontend.xmltree import Document, Element
+from bncompile.ir import Floats, Network, NoisyMax
+from bncompile.progress import track
+
+_UNSUPPORTED = {
+    "decision": "a decision node",
+    "utility": "a utility node",
+    "mau": "a multi-attribute utility node",
+    "equation": "an equation node",
+    "noisyadder": "a noisy-adder node (change its type to general in GeNIe)",
+}
+
+
+def parse_xdsl(document: Document) -> Network:
+    root, builder = document.root, Builder()
+    nodes = root.one("nodes").children
+    for node in nodes:
+        name = _id(node)
+        if node.tag not in ("cpt", "deterministic", "noisymax"):
+            raise unsupported(f"{name!r} is {_UNSUPPORTED.get(node.tag, f'a <{node.tag}> node')}", node.line)
+        if "dynamic" in node.attributes:
+            raise unsupported(f"{name!r} is a temporal node (unroll the network in GeNIe)", node.line)
+        builder.declare(name, [_id(state) for state in node.all("state")], node.line)
+    for dynamic in root.all("dynamic"):
+        if dynamic.children:
+            raise unsupported("the network has temporal arcs (unroll it in GeNIe)", dynamic.line)
+    from_agrum = any("created by pyagrum" in comment.lower() for comment in document.comments)
+    for node in track(nodes, "Building tables", len(nodes)):
+        family = builder.family(_id(node), node.words("parents"), node.line)
+        if node.tag == "noisymax":
+            builder.define(family, _noisy_max(family, node))
+        elif node.tag == "deterministic":
+            builder.define(family, builder.deterministic(family, node.words("resultingstates")))
+        else:
+            table = builder.flat(family, _numbers(family, node.one("probabilities")))
+            if from_agrum and not np.array_equal(table, reverse_parents(table), equal_nan=True):
+                raise family.fault(
+                    "was written by pyAgrum, which reverses the parents in XDSL; save the network as BIF"
+                )
+            builder.define(family, table)
+    return builder.network(_id(root))
+
+
+def _id(element: Element) -> str:
+    return element.attributes.get("id", "").strip()
+
+
+def _numbers(family: Family, element: Element) -> Sequence[float]:
+    return parse_numbers(element.text, family.title, element.line)
+
+
+def _noisy_max(family: Family, node: Element) -> NoisyMax:
+    """`parameters` has a column per parent state, in the order of `strengths`, and then the leak."""
+    *sizes, width = family.shape
+    parameters, strengths = _numbers(family, node.one("parameters")), node.words("strengths")
+    if len(parameters) != (needed := (sum(sizes) + 1) * width):
+        raise family.fault(f"has {len(parameters):,} noisy-MAX parameters, but needs {needed:,}")
+    if len(strengths) != sum(sizes):
+        raise family.fault(f"has {len(strengths):,} strengths, but its parents have {sum(sizes):,} states")
+    columns = np.asarray(parameters).reshape(-1, width)
+    effects: list[Floats] = []
+    start = 0
+    for parent, size in zip(family.parents, sizes):
+        column_of = {state: j for j, state in enumerate(strengths[start : start + size], start)}
+        if column_of.keys() != {str(state) for state in range(size)}:
+            raise family.fault(f"has strengths for {parent.name!r} that are not an order of 0 to {size - 1}")
+        effects.append(columns[[column_of[str(state)] for state in range(size)]])
+        start += size
+    return NoisyMax(family.scope, tuple(effects), columns[-1])

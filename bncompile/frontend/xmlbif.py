@@ -1,0 +1,26 @@
+"""Reads XMLBIF 0.3 (Cozman, "The Interchange Format for Bayesian Networks")."""
+
+from bncompile.errors import CompileError
+from bncompile.frontend.builder import Builder, parse_numbers, unsupported
+from bncompile.frontend.xmltree import Document
+from bncompile.ir import Network
+from bncompile.progress import track
+
+
+def parse_xmlbif(document: Document) -> Network:
+    network, builder = document.root.one("network"), Builder()
+    for variable in network.all("variable"):
+        if variable.all("value"):
+            cause = "<VALUE> marks XMLBIF before 0.3, whose tables have another order; save it as 0.3 or BIF"
+            raise CompileError(cause, line=variable.line)
+        name, kind = variable.one("name").text, variable.attributes.get("type", "nature").strip().lower()
+        if kind not in ("nature", "chance", "discrete"):
+            raise unsupported(f"{name!r} is a {kind} variable", variable.line)
+        builder.declare(name, [outcome.text for outcome in variable.all("outcome")], variable.line)
+    definitions = network.all("definition")
+    for definition in track(definitions, "Building tables", len(definitions)):
+        parents = [given.text for given in definition.all("given")]
+        family = builder.family(definition.one("for").text, parents, definition.line)
+        table = definition.one("table")
+        builder.define(family, builder.flat(family, parse_numbers(table.text, family.title, table.line)))
+    return builder.network(" ".join(network.words("name")))

@@ -1,0 +1,86 @@
+"""Parses XML into a tree that knows its lines. Entities are refused, so nothing is expanded or fetched."""
+
+from dataclasses import dataclass, field
+from xml.parsers import expat
+
+from bncompile.errors import CompileError
+from bncompile.frontend.scanner import check_nesting
+
+_REASONS = {
+    expat.errors.codes[expat.errors.XML_ERROR_INVALID_TOKEN]: "a stray character, such as < or &",
+    expat.errors.codes[expat.errors.XML_ERROR_NO_ELEMENTS]: "it ends early; is it cut short?",
+}
+
+
+@dataclass(slots=True)
+class Element:
+    """Tags and attribute names are in lower case, without a namespace prefix."""
+
+    tag: str
+    attributes: dict[str, str]
+    line: int
+    text: str = ""
+    children: list["Element"] = field(default_factory=list)
+
+    def all(self, tag: str) -> list["Element"]:
+        return [child for child in self.children if child.tag == tag]
+
+    def one(self, tag: str) -> "Element":
+        found = self.all(tag)
+        if len(found) != 1:
+            raise CompileError(f"<{self.tag}> needs one <{tag}>, but has {len(found)}", line=self.line)
+        return found[0]
+
+    def words(self, tag: str) -> list[str]:
+        """The words of the children with this tag, if there are any."""
+        return [word for child in self.all(tag) for word in child.text.split()]
+
+
+@dataclass(frozen=True)
+class Document:
+    root: Element
+    comments: list[str]
+
+
+def parse_xml(text: str) -> Document:
+    body = text.lstrip()
+    skipped = text.count("\n", 0, len(text) - len(body))
+    parser = expat.ParserCreate("utf-8")
+    top, comments = Element("", {}, 0), []
+    stack, pieces = [top], [list[str]()]
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        line = skipped + parser.CurrentLineNumber
+        check_nesting(len(stack), line)
+        if attributes:
+            attributes = {key.lower(): value for key, value in attributes.items()}
+        element = Element(tag.rpartition(":")[2].lower(), attributes, line)
+        stack[-1].children.append(element)
+        stack.append(element)
+        pieces.append([])
+
+    def end(_: str) -> None:
+        stack.pop().text = "".join(pieces.pop()).strip()
+
+    def comment(remark: str) -> None:
+        comments.append(remark)
+        pieces[-1].append(" ")
+
+    def entity(name: str, *_: object) -> None:
+        cause = f"the XML entity {name!r} is not expanded; write its text in its place"
+        raise CompileError(cause, line=skipped + parser.CurrentLineNumber)
+
+    parser.buffer_text = parser.specified_attributes = True
+    parser.StartElementHandler, parser.EndElementHandler, parser.CommentHandler = start, end, comment
+    parser.CharacterDataHandler = lambda piece: pieces[-1].append(piece)
+    parser.EntityDeclHandler = parser.SkippedEntityHandler = entity
+    try:
+        parser.Parse(body.encode(errors="surrogatepass"), True)
+    except expat.ExpatError as error:
+        cause = (
+            f"the file is not well-formed XML: {_REASONS.get(error.code) or expat.ErrorString(error.code)}"
+        )
+        if body.startswith("<?XML"):
+            cause += "; '<?XML' marks XMLBIF before 0.3, so save it again as XMLBIF 0.3 or BIF"
+        raise CompileError(cause, line=skipped + error.lineno, column=error.offset + 1) from None
+    return Document(top.children[0], comments)
