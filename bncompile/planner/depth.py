@@ -17,3 +17,51 @@ def centre(tree: Tree) -> None:
             return
         tree.rotate(high, raised)
         heights[high] = 1 + max(heights[kept], heights[low])
+
+
+def compress(tree: Tree, allowance: float) -> None:
+    """Shorten long paths by Miller and Reif's parallel tree contraction, a level at a time.
+
+    Two finished operands that wait, one above the other, for the same unfinished one are multiplied with
+    each other meanwhile, if that adds at most `allowance` terms. With no limit the height is logarithmic.
+    """
+    parent, scopes, entries = tree.parent, tree.scopes, tree.entries
+    finished = [node < tree.inputs for node in range(len(scopes))]
+    scheduled = finished[:]
+
+    def pair_up(node: int) -> bool:
+        if scheduled[node] or not tree.can_rotate(node):
+            return False
+        above, kept, raised = parent[node], tree.left[node], tree.right[node]
+        lowered = tree.other_child(above, node)
+        if finished[raised]:
+            kept, raised = raised, kept
+        if not (finished[kept] and finished[lowered]):
+            return False
+        after = entries[scopes[kept] | scopes[lowered]] + entries[scopes[raised] | scopes[above]]
+        if after - entries[tree.bag(node)] - entries[tree.bag(above)] > allowance:
+            return False
+        tree.rotate(node, raised)
+        return True
+
+    # Along a path, pairs must be taken in order for every operand to get a partner.
+    level = [
+        child for node in tree.upwards() for child in (tree.left[node], tree.right[node]) if finished[child]
+    ]
+    while level and not finished[tree.root]:
+        following = []
+        for operand in level:
+            node = parent[operand]
+            if scheduled[node]:
+                continue
+            sibling = tree.other_child(node, operand)
+            if not finished[sibling]:
+                if pair_up(sibling):
+                    node = sibling
+                elif not pair_up(node):
+                    continue
+            scheduled[node] = True
+            following.append(node)
+        for node in following:
+            finished[node] = True
+        level = following

@@ -1,17 +1,35 @@
-"""The planners by name."""
+"""The planners by name: the classical ones, and `auto`, which improves on the best of them."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from random import Random
 
 from bncompile.errors import CompileError, TooLarge
+from bncompile.planner import elimination
 from bncompile.planner.buckets import build_tree
+from bncompile.planner.conditioning import fit
 from bncompile.planner.cutset import loop_cutset, polytree_order
 from bncompile.planner.decomposition import Decomposition, elimination_order, validate
 from bncompile.planner.depth import centre
-from bncompile.planner.elimination import MIN_DEGREE, MIN_FILL, MIN_WEIGHT, greedy_order, mcs_order
+from bncompile.planner.elimination import greedy_order, mcs_order
 from bncompile.planner.problem import Problem, Scope, moral_graph
+from bncompile.planner.search import HOPELESS_TERMS, cost, improve, worthwhile_work
 from bncompile.planner.steps import Plan
+from bncompile.planner.tree import Tree
 
 PLANNERS = ("auto", "min-fill", "min-weight", "min-degree", "mcs", "cutset", "pearl")
 DEFAULT_EFFORT = 10
-_GREEDY = {"auto": MIN_FILL, "min-fill": MIN_FILL, "min-weight": MIN_WEIGHT, "min-degree": MIN_DEGREE}
+
+_GREEDY = {
+    "min-fill": elimination.MIN_FILL,
+    "min-weight": elimination.MIN_WEIGHT,
+    "min-degree": elimination.MIN_DEGREE,
+}
+_RANDOMISED = (elimination.LOG_WEIGHTED_FILL, elimination.WEIGHTED_FILL, elimination.MIN_FILL)
+_RESTARTS = 30
+_START_WORK = 20
+"""What ordering and building a tree costs per input, in the rotations that the search counts in."""
 
 
 def plan(
@@ -23,34 +41,101 @@ def plan(
     decomposition: Decomposition | None = None,
     max_memory: int | None = None,
 ) -> Plan:
+    """A plan by the named planner or, under the name "given", one that follows `decomposition`.
+
+    Only `auto` uses `effort` and `seed`. Raises TooLarge if conditioning cannot meet `max_memory`.
+    """
     if planner not in PLANNERS:
         raise CompileError(f"there is no planner {planner!r}; choose from {', '.join(PLANNERS)}")
-    graph = moral_graph(problem)
-    cutset: Scope = ()
+    planning = _Planning(problem, effort, seed)
     if decomposition is not None:
         validate(decomposition, problem)
-        planner, order = "given", elimination_order(decomposition)
-    elif planner in _GREEDY:
-        order = greedy_order(graph, problem.sizes, _GREEDY[planner], problem.maximised)
-    elif planner == "mcs":
-        order = mcs_order(graph)
-    else:
-        cutset = loop_cutset(problem, problem.maximised if planner == "pearl" else ())
-        order = polytree_order(graph, cutset)
-    conditioned = set(cutset if planner == "pearl" else ())
-    while True:
-        tree = build_tree(problem, order, conditioned)
-        centre(tree)
-        result = tree.plan(planner, cutset)
-        if max_memory is None or result.memory <= max_memory:
-            return result
-        free = set(max(result.scopes, key=len)) - problem.maximised
-        if not free:
-            raise TooLarge(f"no plan fits in {max_memory} bytes")
-        conditioned.add(min(free))
+        planner = "given"
+        planning.trees[planner] = planning.build(elimination_order(decomposition))
+    return planning.plan(planner, max_memory)
 
 
 def compare(
     problem: Problem, *, effort: int = DEFAULT_EFFORT, seed: int = 0, max_memory: int | None = None
 ) -> list[Plan]:
-    return [plan(problem, name, effort=effort, seed=seed, max_memory=max_memory) for name in PLANNERS]
+    """What `plan` gives for each planner, `auto` first.
+
+    A plan that cannot meet `max_memory` is listed as it is without it. `pearl` is left out if some loop
+    can be cut only at a maximised variable.
+    """
+    planning = _Planning(problem, effort, seed)
+    plans = []
+    for planner in PLANNERS:
+        try:
+            plans.append(planning.plan(planner, max_memory))
+        except TooLarge:
+            with suppress(TooLarge):
+                plans.append(planning.plan(planner, None))
+    return plans
+
+
+class _Planning:
+    """The trees of one problem, each made at most once."""
+
+    def __init__(self, problem: Problem, effort: int, seed: int) -> None:
+        if effort < 0:
+            raise CompileError(f"the effort is {effort}, but it must be 0 or more")
+        self.problem, self.effort, self.seed = problem, effort, seed
+        self.graph = moral_graph(problem)
+        self.trees: dict[str, Tree] = {}
+
+    def plan(self, planner: str, max_memory: int | None) -> Plan:
+        tree = self.tree(planner)
+        cutset = self.cutset if planner == "cutset" else tuple(sorted(tree.conditioned))
+        if max_memory is not None:
+            work = worthwhile_work(tree, self.effort) if planner == "auto" else 0
+            tree = fit(tree, max_memory, work, Random(self.seed))
+        return tree.plan(planner, cutset)
+
+    def tree(self, planner: str) -> Tree:
+        if planner not in self.trees:
+            self.trees[planner] = self._make(planner)
+        return self.trees[planner]
+
+    def build(self, order: list[int], conditioned: Scope = ()) -> Tree:
+        tree = build_tree(self.problem, order, conditioned)
+        centre(tree)
+        return tree
+
+    @cached_property
+    def cutset(self) -> Scope:
+        return loop_cutset(self.problem)
+
+    def _make(self, planner: str) -> Tree:
+        problem, graph = self.problem, self.graph
+        match planner:
+            case "auto":
+                return self._search()
+            case "mcs":
+                return self.build(mcs_order(graph))
+            case "cutset":
+                return self.build(polytree_order(graph, self.cutset))
+            case "pearl":
+                cutset = loop_cutset(problem, spared=problem.maximised) if problem.maximised else self.cutset
+                return self.build(polytree_order(graph, cutset), cutset)
+        return self.build(greedy_order(graph, problem.sizes, _GREEDY[planner], problem.maximised))
+
+    def _search(self) -> Tree:
+        rng = Random(self.seed)
+        best = self.tree("min-fill")
+        if best.terms() < HOPELESS_TERMS**2:
+            # Another start may rescue a poor first one, so even a hopeless tree has a share of the work.
+            work = worthwhile_work(best, self.effort) or self.effort * 50_000
+            count = work // (4 * _START_WORK * best.inputs)
+            starts = (start for _, start in zip(range(count), self._starts(rng)))
+            best = min(best, min(starts, key=Tree.terms, default=best), key=Tree.terms)
+        return improve(best, worthwhile_work(best, self.effort), rng)
+
+    def _starts(self, rng: Random) -> Iterator[Tree]:
+        """Trees to start the search from, the most promising kinds first."""
+        sizes, maximised = self.problem.sizes, self.problem.maximised
+        yield from map(self.tree, ("min-weight", "mcs", "min-degree", "cutset"))
+        for restart in range(_RESTARTS):
+            heuristic = _RANDOMISED[restart % len(_RANDOMISED)]
+            noise = rng.random() if restart >= len(_RANDOMISED) else 0.0
+            yield self.build(greedy_order(self.graph, sizes, heuristic, maximised, rng, noise))

@@ -1,7 +1,7 @@
 """The planner's result, a sequence of pairwise contractions, and the measures of what it costs."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
@@ -85,10 +85,8 @@ class Plan:
     @cached_property
     def memory(self) -> int:
         """The bytes that one piece needs."""
-        entries = [self._entries(scope) for scope in self.scopes]
-        results = entries[len(self.problem.scopes) :]
-        running = (entries[step.left] + entries[step.right] + n for step, n in zip(self.steps, results))
-        return KEPT_BYTES * sum(entries) + SCRATCH_BYTES * max(running, default=0)
+        steps = ((step.left, step.right, k) for k, step in enumerate(self.steps, len(self.problem.scopes)))
+        return working_memory(list(map(self._entries, self.scopes)), steps)
 
     @cached_property
     def height(self) -> int:
@@ -136,3 +134,9 @@ def contract(left: frozenset[int], right: frozenset[int], holders: Counter[int])
     for v in left & right:
         holders[v] -= 1
     return frozenset([v for v in left | right if holders[v] > 1])
+
+
+def working_memory(entries: Sequence[int], steps: Iterable[Iterable[int]]) -> int:
+    """In bytes, given the size of every operand, and the three operands that each step reads and writes."""
+    running = max((sum(map(entries.__getitem__, operands)) for operands in steps), default=0)
+    return KEPT_BYTES * sum(entries) + SCRATCH_BYTES * running

@@ -6,7 +6,7 @@ from copy import copy
 from math import prod
 
 from bncompile.planner.problem import Problem, Scope
-from bncompile.planner.steps import Plan, Step, contract
+from bncompile.planner.steps import Plan, Step, contract, working_memory
 
 Variables = frozenset[int]
 
@@ -33,7 +33,8 @@ class Tree:
     def __init__(self, problem: Problem, conditioned: Iterable[int] = ()) -> None:
         self.problem = problem
         self.conditioned = fixed = frozenset(conditioned)
-        self.sizes = (*problem.sizes, prod(problem.sizes[v] for v in fixed))
+        self.pieces = prod(problem.sizes[v] for v in fixed)
+        self.sizes = (*problem.sizes, self.pieces)
         self.entries = Entries(self.sizes)
         self.inputs = len(problem.scopes)
         self.scopes = [
@@ -56,15 +57,15 @@ class Tree:
         """Multiply an unused operand into one, already used, whose scope covers it."""
         above = self.parent[host]
         node = self._add(guest, host, self.scopes[host])
-        self._link(above, node, self.other_child(above, host))
+        self.link(above, node, self.other_child(above, host))
 
     def rotate(self, node: int, raised: int) -> None:
         """Swap `raised`, a child of `node`, with the sibling of `node`. Only the scope of `node` changes."""
         above, scopes = self.parent[node], self.scopes
         kept, lowered = self.other_child(node, raised), self.other_child(above, node)
         scopes[node] = (scopes[kept] | scopes[lowered]) & (scopes[raised] | scopes[above])
-        self._link(node, kept, lowered)
-        self._link(above, node, raised)
+        self.link(node, kept, lowered)
+        self.link(above, node, raised)
 
     def can_rotate(self, node: int) -> bool:
         above = self.parent[node]
@@ -84,7 +85,7 @@ class Tree:
         self.parent[left] = self.parent[right] = node
         return node
 
-    def _link(self, node: int, left: int, right: int) -> None:
+    def link(self, node: int, left: int, right: int) -> None:
         self.left[node], self.right[node] = left, right
         self.parent[left] = self.parent[right] = node
 
@@ -115,6 +116,16 @@ class Tree:
         for node in self.upwards():
             heights[node] = 1 + max(heights[left[node]], heights[right[node]])
         return heights
+
+    def height(self) -> int:
+        return self.heights()[self.root]
+
+    def piece_entries(self, scope: Variables) -> int:
+        return self.entries[scope] // (self.pieces if PIECE in scope else 1)
+
+    def memory(self) -> int:
+        steps = ((self.left[node], self.right[node], node) for node in range(self.inputs, len(self.scopes)))
+        return working_memory(list(map(self.piece_entries, self.scopes)), steps)
 
     def bag(self, node: int) -> Variables:
         return self.scopes[self.left[node]] | self.scopes[self.right[node]]
