@@ -31,8 +31,8 @@ ABSENT = Attribute("", 0)
 class AttributeScanner(Scanner):
     def __init__(self, text: str, comment: str) -> None:
         super().__init__(text, comment)
-        # A value stops at "=", so that a lost semicolon cannot hide the attribute after it.
-        words = rf'(?:[^;{{}}"%/=]++|{STRING}|{comment}|[%/])*+'
+        # A value stops at a lone "=", so that a lost semicolon cannot hide the attribute after it.
+        words = rf'(?:[^;{{}}"%/=]++|{STRING}|{comment}|[%/]|==|(?<=[!<>])=)*+'
         self._heading = re.compile(rf"(\w{words})\{{")
         self._attribute = re.compile(rf"([\w.-]++)(?:\s++|{comment})*+=({words})([;{{]|(?=\}}))")
         self._string_or_comment = re.compile(rf"({STRING})|{comment}")

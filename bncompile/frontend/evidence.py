@@ -2,6 +2,7 @@
 
 import json
 import sys
+from typing import NoReturn
 
 from bncompile.errors import CompileError, TooLarge
 from bncompile.frontend.text import FilePath, read_text, reading, suffix
@@ -26,17 +27,21 @@ def _parse_uai(text: str) -> dict[str, object]:
             f"expected n and then n pairs 'variable state'; the file lacks a number or has {samples} samples"
         )
     evidence: dict[str, object] = {}
-    for _ in range(words.integer("the number of findings")):
+    count = words.integer("the number of findings")
+    if (left := len(words.words) - words.position) != 2 * count:
+        raise words.fault(
+            f"{count} findings need {2 * count} numbers, but {left} follow; a file holds one sample"
+        )
+    for _ in range(count):
         name, state = str(words.integer("a variable")), str(words.integer("a state"))
         if evidence.setdefault(name, state) != state:
             raise words.fault(f"variable {name} is observed in two states")
-    words.finish("the last finding; a file holds one sample")
     return evidence
 
 
 def _parse_json(text: str) -> dict[str, object]:
     try:
-        document = json.loads(text, object_pairs_hook=_object)
+        document = json.loads(text, object_pairs_hook=_object, parse_constant=_constant)
     except json.JSONDecodeError as error:
         raise CompileError(
             f"the file is not JSON: {error.msg}", line=error.lineno, column=error.colno
@@ -50,6 +55,10 @@ def _parse_json(text: str) -> dict[str, object]:
     if not isinstance(document, dict):
         raise CompileError('evidence must be one JSON object, such as {"xray": "yes"}')
     return {name: _finding(name, value) for name, value in document.items()}
+
+
+def _constant(word: str) -> NoReturn:
+    raise CompileError(f"{word} is not a finite number; write null for a variable that is not observed")
 
 
 def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:

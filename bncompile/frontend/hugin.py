@@ -28,6 +28,7 @@ _UNSUPPORTED = {
 class _Potential(NamedTuple):
     heading: str
     data: Attribute | None
+    """Without data, every weight is one."""
     line: int
     row_label: str
     """The comment on the first row, in a file from aGrUM."""
@@ -52,7 +53,10 @@ def parse_hugin(text: str) -> Network:
         elif keyword == "node":
             builder.declare(subject, _states(scanner.attributes(("states", "state_values", "subtype"))), line)
         elif keyword == "potential":
+            empty = text.startswith("}", scanner.offset)
             found = scanner.attributes(("data", "model_data"))
+            if not (found or empty):
+                raise CompileError(f"the potential {subject} has attributes but no data", line=line)
             if found.get("model_data", ABSENT).items():
                 raise unsupported(f"the potential {subject} is given by expressions", line)
             label = text[start : scanner.offset].partition("%")[2].partition("\n")[0] if from_agrum else ""

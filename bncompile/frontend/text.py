@@ -14,7 +14,7 @@ FilePath = str | os.PathLike[str]
 MAX_FILE_BYTES = 256 << 20
 _GZIP_MAGIC = b"\x1f\x8b"
 # A declaration that can be read as ASCII is wrong if it says UTF-16.
-_XML_DECLARATION = re.compile(rb"""<\?xml\s[^>]{0,100}?encoding\s*=\s*["'](?!(?i:utf-?16))([\w.-]+)""")
+_XML_DECLARATION = re.compile(rb"""(?i)<\?xml\s[^>]{0,100}?encoding\s*=\s*["'](?!utf-?16)([\w.-]+)""")
 
 
 def read_text(path: FilePath, encoding: str | None = None) -> str:

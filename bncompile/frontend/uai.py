@@ -44,10 +44,6 @@ class Words:
             raise self.fault(f"expected {what}, a whole number, but found {word[:40]!r}")
         return int(word)
 
-    def finish(self, what: str) -> None:
-        if self.position < len(self.words):
-            raise self.fault(f"found {self.take(1, what)[0][:40]!r} after {what}")
-
 
 def parse_uai(text: str) -> Network:
     words, builder = Words(text), Builder()
@@ -61,7 +57,8 @@ def parse_uai(text: str) -> Network:
     for i, scope in enumerate(track(scopes, "Building tables", len(scopes))):
         starts.append(words.position)
         factors.append(_factor(words, f"table {i}", scope, [sizes[v] for v in scope]))
-    words.finish("the last table")
+    if words.position < len(words.words):
+        raise CompileError("the file goes on after the last table", line=words.line(words.position))
     directed = kind == "BAYES"
     order = _by_child(scopes, len(sizes)) if directed else range(len(scopes))
     try:

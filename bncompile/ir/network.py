@@ -92,4 +92,8 @@ def _names(names: Iterable[str], what: str) -> tuple[str, ...]:
     # A string would fall apart into letters, and a set has no order to match a table's axis.
     if isinstance(names, str | set | frozenset) or not isinstance(names, Iterable):
         raise CompileError(f"{what} must be a list of names, not {names!r}")
-    return tuple(str(name) if isinstance(name, str | Integral) else name for name in names)
+    listed = list(names)
+    for name in listed:
+        if not isinstance(name, str | Integral):
+            raise CompileError(f"{what} must be a list of names, but it holds {name!r}")
+    return tuple(map(str, listed))
