@@ -1,0 +1,24 @@
+"""Compiles counting monadic second-order logic into the circuit.
+
+After Bodlaender, "Probabilistic Inference and Monadic Second Order Logic": a formula becomes a tree automaton,
+which runs in product with the junction tree. The stages are `syntax`, `lowering` to the core logic of `formula`,
+the rewriting `passes`, `automata`, and their `product` with the network.
+"""
+
+from bncompile.logic.automata.budget import DEFAULT_MAX_STATES
+from bncompile.logic.graph import Graph
+from bncompile.logic.graph_files import load_graph
+from bncompile.logic.product import Product, build_queries
+from bncompile.logic.query import Query, parse_queries
+from bncompile.logic.syntax.tree import Source
+
+__all__ = [
+    "DEFAULT_MAX_STATES",
+    "Graph",
+    "Product",
+    "Query",
+    "Source",
+    "build_queries",
+    "load_graph",
+    "parse_queries",
+]

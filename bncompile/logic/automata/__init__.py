@@ -1,0 +1,1 @@
+"""Deterministic tree automata for formulas, after Courcelle, whose transitions are made only when reached."""

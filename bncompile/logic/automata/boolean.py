@@ -1,0 +1,90 @@
+"""The connectives: automata that run their parts side by side."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bncompile.logic.arrays import Ints
+from bncompile.logic.automata.base import ACCEPT, FRESH, REJECT, Automaton, Step
+from bncompile.logic.automata.scene import Scene
+from bncompile.logic.graph import Bools
+
+
+class Negation(Automaton):
+    """The states of its operand, with the sinks exchanged."""
+
+    def __init__(self, operand: Automaton) -> None:
+        super().__init__([operand], is_inert=True)
+        self._operand = operand
+
+    def leaf(self, scene: Scene) -> Ints:
+        return _exchange(self._operand.leaf(scene))
+
+    def glue(self, step: Step, left: Ints, right: Ints) -> Ints:
+        return _exchange(self._operand.glue(step, _exchange(left), _exchange(right)))
+
+    _glue = glue
+
+    def _accepts(self, states: Ints) -> Bools:
+        return ~self._operand.accepts(states)
+
+
+def _exchange(states: Ints) -> Ints:
+    return states ^ (states < FRESH)
+
+
+class Parallel(Automaton):
+    """A state is a row with a state of each part. Inert parts that have nothing to read are left asleep."""
+
+    def __init__(self, parts: Sequence[Automaton]) -> None:
+        super().__init__(parts, is_inert=True)
+        self._parts = parts
+        self.store.put(np.full((1, len(parts)), FRESH))
+
+    def leaf(self, scene: Scene) -> Ints:
+        rows = np.full((scene.rows, len(self._parts)), FRESH)
+        for i, part in enumerate(self._parts):
+            if not (part.is_inert and part.readers.isdisjoint(scene.formulas)):
+                rows[:, i] = part.leaf(scene)
+        return self._decide(rows)
+
+    def _glue(self, step: Step, left: Ints, right: Ints) -> Ints:
+        step.budget.check_rows(len(left) * len(self._parts))
+        lefts, rights = (self.store.get(states).astype(np.int64) for states in (left, right))
+        rows = np.where(lefts == FRESH, rights, lefts)
+        both_read = ((lefts != FRESH) & (rights != FRESH)).any(axis=0).tolist()
+        for i, part in enumerate(self._parts):
+            if both_read[i] or not (part.is_inert and part.watches.isdisjoint(step.closed)):
+                rows[:, i] = part.glue(step, lefts[:, i], rights[:, i])
+        return self._decide(rows)
+
+    def _decide(self, rows: Ints) -> Ints:
+        return self.store.put(rows)
+
+    def verdicts(self, states: Ints) -> Bools:
+        """Whether each part accepts, with a column per part."""
+        rows = self.store.get(states).astype(np.int64)
+        return np.stack([part.accepts(rows[:, i]) for i, part in enumerate(self._parts)], axis=1)
+
+
+class Conjunction(Parallel):
+    def __init__(self, parts: Sequence[Automaton]) -> None:
+        super().__init__(parts)
+        self.is_inert &= bool(parts)
+
+    def _decide(self, rows: Ints) -> Ints:
+        return self._intern(
+            rows, accepted=(rows == ACCEPT).all(axis=1), rejected=(rows == REJECT).any(axis=1)
+        )
+
+    def _accepts(self, states: Ints) -> Bools:
+        return np.asarray(self.verdicts(states).all(axis=1))
+
+
+class Equivalence(Parallel):
+    def _decide(self, rows: Ints) -> Ints:
+        decided = (rows < FRESH).all(axis=1)
+        return self._intern(rows, accepted=decided & (rows[:, 0] == rows[:, 1]), rejected=decided)
+
+    def _accepts(self, states: Ints) -> Bools:
+        return np.asarray(np.equal(*self.verdicts(states).T))

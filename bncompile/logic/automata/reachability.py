@@ -1,0 +1,53 @@
+"""Directed paths. A state is the reachability relation of the boundary, as a bitset of successors per position.
+
+Two more positions, which are never forgotten, stand before the source and after the target.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bncompile.logic.arrays import Ints
+from bncompile.logic.automata.base import Automaton, Step
+from bncompile.logic.automata.scene import Scene
+from bncompile.logic.formula import Term
+from bncompile.logic.graph import EdgeDomain
+from bncompile.logic.syntax.tree import Span
+
+
+class Path(Automaton):
+    def __init__(self, terminals: Sequence[Term], edges: EdgeDomain, origin: Span) -> None:
+        super().__init__(origin=origin, has_boundary=True, dtype=np.int64)
+        (self._source, self._target), self._edges = terminals, edges
+
+    def leaf(self, scene: Scene) -> Ints:
+        width = len(scene.boundary)
+        successors = np.zeros((width + 2, scene.rows), np.int64)
+        for position, vertex in enumerate(scene.boundary):
+            successors[width] |= scene.is_at(self._source, vertex) * (1 << position)
+            successors[position] |= scene.is_at(self._target, vertex) * (2 << width)
+        if scene.element and width == 2:
+            tail, head = map(scene.boundary.index, self._edges.ends[scene.element.index])
+            successors[tail] |= scene.holds(self) * (1 << head)
+        return self._state(successors, 0)
+
+    def _glue(self, step: Step, left: Ints, right: Ints) -> Ints:
+        successors = np.zeros((step.width + 2, len(left)), np.int64)
+        for states, boundary in (left, step.left), (right, step.right):
+            own, positions = self.store.get(states).T, [*boundary, step.width, step.width + 1]
+            successors[positions] |= sum((own >> i & 1) << position for i, position in enumerate(positions))
+        return self._state(successors, step.forgotten)
+
+    def _state(self, successors: Ints, gone: int) -> Ints:
+        width = len(successors) - 2
+        for via in range(width):
+            successors |= (successors >> via & 1) * successors[via]
+        target, positions = 2 << width, np.arange(width)[:, None]
+        reached, vertices = successors[width], successors[:width]
+        arrives = vertices & target != 0
+        stranded = (reached != 0) & (reached >> gone == 0) | arrives.any(axis=0) & ~arrives[gone:].any(axis=0)
+        # Once a vertex is reached, or reaches the target, no other path through it can matter.
+        vertices &= ~(reached | 1 << positions)
+        vertices[arrives] = target
+        vertices[reached >> positions & 1 == 1] = 0
+        return self._intern(successors[gone:].T >> gone, accepted=reached & target != 0, rejected=stranded)

@@ -1,0 +1,70 @@
+"""What an automaton sees of one leaf: a row for each way that values and bound variables can fall on it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bncompile.logic.arrays import Ints
+from bncompile.logic.automata.budget import Budget
+from bncompile.logic.formula import FALSE, And, Element, Equal, Fact, Formula, Iff, Member, Not, Term, Var
+from bncompile.logic.graph import Bools, truths
+
+ELSEWHERE = -1
+Column = int | Var | tuple[Var, int]
+"""Names the state of a network variable, the element of a variable, or the colour that a set gives an element."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    element: Element | None
+    """None for a leaf that only reads a network variable."""
+    boundary: tuple[int, ...]
+    formulas: Mapping[object, Formula]
+    """Each automaton's predicate, as it reads at this element. It is false if it is absent."""
+    columns: Mapping[Column, Ints]
+    rows: int
+    budget: Budget
+
+    def branch(self, column: Column, options: Sequence[int]) -> "Scene":
+        """Each row once for each option of a new column."""
+        self.budget.check_states(rows := self.rows * len(options))
+        columns = {name: values.repeat(len(options)) for name, values in self.columns.items()}
+        return replace(self, columns={**columns, column: np.array(list(options) * self.rows)}, rows=rows)
+
+    def is_at(self, term: Term, index: int) -> Bools:
+        """Whether the term stands for the element with this index."""
+        if isinstance(term, Var):
+            placed: Bools = self.columns[term] == index
+            return placed
+        assert isinstance(term, Element)
+        return np.full(self.rows, term.index == index)
+
+    def is_here(self, var: Var) -> Bools:
+        """Whether this is the leaf of the variable's element."""
+        if self.element is None or self.element.domain is not var.domain:
+            return np.zeros(self.rows, dtype=bool)
+        return self.is_at(var, self.element.index)
+
+    def holds(self, reader: object) -> Bools:
+        return self._evaluate(self.formulas.get(reader, FALSE))
+
+    def _evaluate(self, formula: Formula) -> Bools:
+        result = np.ones(self.rows, dtype=bool)
+        match formula:
+            case And(operands):
+                for operand in operands:
+                    result &= self._evaluate(operand)
+            case Not(operand):
+                result = ~self._evaluate(operand)
+            case Iff(left, right):
+                result = self._evaluate(left) == self._evaluate(right)
+            case Fact(variable, mask):
+                result = truths(mask)[self.columns[variable]]
+            case Equal(Element(index=index), term) | Equal(term, Element(index=index)):
+                result = self.is_at(term, index)
+            case Member(Element(index=index), colouring, colour):
+                result = self.columns[colouring, index] == colour
+            case _:
+                raise AssertionError(f"{formula} is not local")
+        return result

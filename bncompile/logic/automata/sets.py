@@ -1,0 +1,124 @@
+"""Quantifies over sets and colourings, by the subset construction.
+
+A state maps each state that the body can be in to a relation: the colourings of the boundary with which some
+colouring of the forgotten elements leads there. A relation is a bitset. When the body only forbids things, as
+most do, it has one live state, and gluing is one `and` of two bitsets and an `or` over the forgotten vertices.
+"""
+
+from collections.abc import Sequence
+from math import prod
+
+import numpy as np
+
+from bncompile.logic.arrays import Ints, Match, distinct, fold
+from bncompile.logic.automata.base import ACCEPT, REJECT, Automaton, Step, Transitions
+from bncompile.logic.automata.scene import Scene
+from bncompile.logic.formula import Var
+from bncompile.logic.graph import Bools, EdgeDomain
+
+_BITS_AT_ONCE = 1 << 23
+_BITS_PER_ROW = 512
+"""About how many bits are glued in the time that one row of a table takes."""
+
+
+class Relations(Transitions):
+    """Sets of colourings of a boundary, whose first vertex is the most significant. REJECT is the empty set."""
+
+    def __init__(self, colours: int) -> None:
+        super().__init__(np.uint8)
+        self._colours = colours
+
+    def number(self, packed: np.ndarray) -> Ints:
+        return np.where(packed.any(axis=1), self.store.put(packed), REJECT)
+
+    def unite(self, keys: Ints, relations: Ints) -> tuple[Ints, Ints]:
+        """The distinct keys in order, and for each the union of the relations that have it."""
+        found, united = fold(np.maximum, keys, relations)
+        differing = relations != united[found.searchsorted(keys)]
+        if differing.any():
+            mixed, rest = fold(np.bitwise_or, keys[differing], self.store.get(relations[differing]))
+            at = found.searchsorted(mixed)
+            united[at] = self.store.put(rest | self.store.get(united[at]))
+        return found, united
+
+    def _glue(self, step: Step, left: Ints, right: Ints) -> Ints:
+        bits = self._colours**step.width
+        step.budget.check_rows(max(bits, bits * len(left) // _BITS_PER_ROW))
+        chunk, before, results = max(1, _BITS_AT_ONCE // bits), self.store.bytes, []
+        for start in range(0, len(left), chunk):
+            both = self._widen(left[start : start + chunk], step.left, step)
+            both &= self._widen(right[start : start + chunk], step.right, step)
+            results.append(self.number(np.bitwise_or.reduce(both, axis=1)))
+            step.budget.check_storage(self.store.bytes - before, self.store.bytes)
+        return np.concatenate(results)
+
+    def _widen(self, relations: Ints, positions: tuple[int, ...], step: Step) -> np.ndarray:
+        """Bitsets over all the vertices of the step, with an axis for the forgotten ones and one for the rest."""
+        found, where = distinct(relations)
+        packed, gone = self.store.get(found), self._colours**step.forgotten
+        if len(positions) < step.width or self._colours ** (step.width - step.forgotten) % 8:
+            bits = np.unpackbits(packed, axis=1).take(
+                _restriction(self._colours, positions, step.width), axis=1
+            )
+            packed = np.packbits(bits.reshape(len(found), gone, -1), axis=2)
+        widened: np.ndarray = packed.reshape(len(found), gone, -1)[where]
+        return widened
+
+
+def _restriction(colours: int, positions: tuple[int, ...], width: int) -> Ints:
+    """For each colouring of all the vertices, the number of its part on these positions."""
+    shape = [colours if p in positions else 1 for p in range(width)]
+    return np.broadcast_to(np.arange(prod(shape)).reshape(shape), [colours] * width).ravel()
+
+
+class Sets(Automaton):
+    advice = (
+        "use a built-in such as path, linked, connected, acyclic or colorable in place of a set quantifier"
+    )
+
+    def __init__(self, colourings: Sequence[Var], body: Automaton) -> None:
+        self._of_edges = [var for var in colourings if isinstance(var.domain, EdgeDomain)]
+        self._of_vertices = [var for var in colourings if var not in self._of_edges]
+        self._colours = prod(var.colours for var in self._of_vertices)
+        super().__init__([body], origin=colourings[0].origin, has_boundary=self._colours > 1)
+        self._body, self._relations = body, Relations(self._colours)
+
+    def leaf(self, scene: Scene) -> Ints:
+        count, guessed = scene.rows, scene
+        for var in self._of_edges:
+            if scene.element and scene.element.domain is var.domain:
+                guessed = guessed.branch((var, scene.element.index), range(var.colours))
+        for vertex in scene.boundary:
+            for var in self._of_vertices:
+                guessed = guessed.branch((var, vertex), range(var.colours))
+        states, rows = self._body.leaf(guessed), np.arange(guessed.rows)
+        keys, where = distinct(rows // (guessed.rows // count) << 32 | states)
+        bits = np.zeros((len(keys), self._colours ** len(scene.boundary)), dtype=bool)
+        bits[where, rows % bits.shape[1]] = True
+        return self._state(
+            count, keys >> 32, keys & 0xFFFFFFFF, self._relations.number(np.packbits(bits, axis=1))
+        )
+
+    def _glue(self, step: Step, left: Ints, right: Ints) -> Ints:
+        owners, states_a, relations_a = self.store.get_pairs(left)
+        owners_b, states_b, relations_b = self.store.get_pairs(right)
+        match = Match(owners, owners_b)
+        step.budget.check_rows(match.size)
+        a, b = match.pairs()
+        relations = self._relations.glue(step._replace(closed=frozenset()), relations_a[a], relations_b[b])
+        agreeing = relations != REJECT
+        a, b = a[agreeing], b[agreeing]
+        states = self._body.glue(step, states_a[a], states_b[b])
+        return self._state(len(left), owners[a], states, relations[agreeing])
+
+    def _state(self, count: int, owners: Ints, states: Ints, relations: Ints) -> Ints:
+        accepted = np.zeros(count, dtype=bool)
+        accepted[owners[states == ACCEPT]] = True
+        live = (states != REJECT) & ~accepted[owners]
+        keys, relations = self._relations.unite((owners << 32 | states)[live], relations[live])
+        result = self.store.put_pairs(count, keys >> 32, keys & 0xFFFFFFFF, relations)
+        return np.where(np.bincount(keys >> 32, minlength=count), result, accepted)
+
+    def _accepts(self, states: Ints) -> Bools:
+        owners, inner, _ = self.store.get_pairs(states)
+        return np.bincount(owners[self._body.accepts(inner)], minlength=len(states)) > 0

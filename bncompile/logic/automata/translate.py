@@ -1,0 +1,204 @@
+"""From a rewritten formula to its automaton, and to the leaves that the automaton has to read.
+
+Each local predicate is instantiated at every element. An element at which all of them are plainly false is no
+leaf, so the part of the graph that cannot matter is dropped.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from bncompile.logic.algebra import conjoin, conjuncts, ends, substitute
+from bncompile.logic.automata.base import Automaton
+from bncompile.logic.automata.boolean import Conjunction, Equivalence, Negation
+from bncompile.logic.automata.elements import Elements
+from bncompile.logic.automata.local import Probe, Tally
+from bncompile.logic.automata.partitions import Acyclic, Connected, Linked
+from bncompile.logic.automata.reachability import Path
+from bncompile.logic.automata.sets import Sets
+from bncompile.logic.formula import (
+    TRUE,
+    Adjacent,
+    And,
+    Count,
+    Element,
+    Fact,
+    Formula,
+    Guess,
+    Iff,
+    Member,
+    Not,
+    Property,
+    Var,
+)
+from bncompile.logic.graph import EdgeDomain
+from bncompile.logic.passes.analysis import instances, is_local, pins, split
+from bncompile.logic.passes.quantifiers import edge_between
+
+Site = Element | int
+"""Where a leaf is: at a vertex, at an edge, or at a network variable that is tested by name."""
+
+
+@dataclass(frozen=True, eq=False)
+class Gate:
+    """An automaton that is undecided only while some of its sites are in a part and some are not."""
+
+    automaton: Automaton
+    sites: tuple[Site, ...]
+    states: int
+
+
+class Translation:
+    def __init__(self, formula: Formula) -> None:
+        self.sites: dict[Site, dict[object, Formula]] = defaultdict(dict)
+        """What each automaton reads at each leaf."""
+        self.gates: list[Gate] = []
+        self._automata: dict[Formula, Automaton] = {}
+        self._ranges: dict[Var, dict[int, None]] = defaultdict(dict)
+        self._probes: list[tuple[Probe, Var, Formula]] = []
+        self._support: dict[Automaton, tuple[Site, ...]] = {}
+        self.automaton = self._translate(formula)
+        for probe, var, body in self._probes:
+            for index in self._ranges[var]:
+                site = Element(var.domain, index)
+                self.sites[site][probe] = substitute(body, {var: site})
+
+    @cached_property
+    def variables(self) -> frozenset[int]:
+        return frozenset(fact.variable for read in self.sites.values() for fact in facts_of(read.values()))
+
+    @property
+    def places_vertices(self) -> bool:
+        return any(not isinstance(var.domain, EdgeDomain) for var in self._ranges)
+
+    @property
+    def automata(self) -> Iterable[Automaton]:
+        return self._automata.values()
+
+    def _translate(self, formula: Formula) -> Automaton:
+        if formula not in self._automata:
+            self._automata[formula] = self._build(formula)
+        return self._automata[formula]
+
+    def _build(self, formula: Formula) -> Automaton:
+        if not isinstance(formula, Not) and (var := _subject(formula)):
+            return self._probe(var, formula)
+        match formula:
+            case Fact(variable):
+                return self._read_once(variable, formula)
+            case Member(Element() as element):
+                return self._read_once(element, formula)
+            case Adjacent():
+                return self._build(
+                    edge_between(formula, Var(formula.edges, min(formula.free, key=_age).origin))
+                )
+            case Not(operand):
+                negation = Negation(inner := self._translate(operand))
+                self._support[negation] = self._support.get(inner, ())
+                return negation
+            case And():
+                return self._connective(Conjunction, _group_by_subject(formula))
+            case Iff(left, right):
+                return self._connective(Equivalence, [left, right])
+            case Count():
+                return (
+                    self._tally(formula) if is_local(formula.body, formula.var) else self._elements(formula)
+                )
+            case Guess(colourings, body):
+                return Sets(colourings, self._translate(body))
+        assert isinstance(formula, Property)
+        return self._property(formula)
+
+    def _probe(self, var: Var, body: Formula) -> Automaton:
+        probe = Probe(var, _anchors(body, var))
+        self._probes.append((probe, var, body))
+        return probe
+
+    def _read_once(self, site: Site, formula: Formula) -> Automaton:
+        probe = Probe()
+        self.sites[site][probe] = formula
+        self._support[probe] = (site,)
+        return probe
+
+    def _read_everywhere(self, reader: Automaton, var: Var, body: Formula) -> tuple[Site, ...]:
+        read = {Element(var.domain, index): instance for index, instance in instances(body, var)}
+        for site, instance in read.items():
+            self.sites[site][reader] = instance
+        return tuple(read)
+
+    def _connective(self, kind: type[Conjunction | Equivalence], operands: list[Formula]) -> Automaton:
+        parts = [self._translate(operand) for operand in operands]
+        automaton = kind(parts)
+        if automaton.is_inert:
+            sites = tuple(dict.fromkeys(site for part in parts for site in self._support[part]))
+            self._support[automaton] = sites
+            self.gates.append(Gate(automaton, sites, 2))
+        return automaton
+
+    def _tally(self, node: Count) -> Automaton:
+        tally = Tally(node.counter, _anchors(node.body, node.var), node.var.origin)
+        self._support[tally] = sites = self._read_everywhere(tally, node.var, node.body)
+        self.gates.append(Gate(tally, sites, node.counter.ceiling + 1))
+        return tally
+
+    def _elements(self, node: Count) -> Automaton:
+        var = node.var
+        guard, rest = split(node.body, lambda part: var in part.free and is_local(part, var))
+        in_range = self._ranges[var]
+        for index, _ in instances(guard, var):
+            in_range[index] = None
+            self.sites.setdefault(Element(var.domain, index), {})
+        body = self._translate(rest)
+        if guard is not TRUE:
+            # The guard must be one probe, not the negation of one, so that it rejects outside the range.
+            body = Conjunction([self._probe(var, guard), body])
+        return Elements(var, body, node.counter)
+
+    def _property(self, node: Property) -> Automaton:
+        origin = node.edge.origin
+        automaton: Automaton
+        if node.kind == "path":
+            automaton = Path(node.terminals, node.domain, origin)
+        elif node.kind == "linked":
+            automaton = Linked(node.terminals, origin)
+        elif node.kind == "acyclic":
+            automaton = Acyclic(origin)
+        else:
+            automaton = Connected(origin)
+            self._read_everywhere(automaton, node.vertex, node.vertices)
+        self._read_everywhere(automaton, node.edge, node.edges)
+        for terminal in node.terminals:
+            if isinstance(terminal, Element):
+                self.sites.setdefault(terminal, {})
+        return automaton
+
+
+def facts_of(formulas: Iterable[Formula]) -> list[Fact]:
+    return [part for formula in formulas for part in formula.walk() if isinstance(part, Fact)]
+
+
+def _age(var: Var) -> int:
+    return var.serial
+
+
+def _subject(formula: Formula) -> Var | None:
+    """An element variable at whose leaf the formula can be decided, without reading named variables there."""
+    if formula.quantified or not formula.free or facts_of([formula]):
+        return None
+    elements = (var for var in sorted(formula.free, key=_age) if not var.colours)
+    return next((var for var in elements if is_local(formula, var)), None)
+
+
+def _group_by_subject(conjunction: And) -> list[Formula]:
+    groups = defaultdict(list)
+    for operand in conjuncts(conjunction):
+        groups[_subject(operand) or operand].append(operand)
+    return [conjoin(*group) for group in groups.values()]
+
+
+def _anchors(body: Formula, var: Var) -> list[Var]:
+    """The other variables that the body ties to the element `var` or to its ends."""
+    places = {var, *ends(var)} if isinstance(var.domain, EdgeDomain) else {var}
+    others = sorted(body.free - {var}, key=_age)
+    return [other for other in others if (terms := pins(body, other)) and places.issuperset(terms)]

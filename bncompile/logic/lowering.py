@@ -1,0 +1,298 @@
+"""Sort checking: resolves names, expands definitions, and lowers the syntax tree to the core logic."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+
+from bncompile.errors import TooLarge
+from bncompile.ir import Network
+from bncompile.ir.validate import suggestion
+from bncompile.logic import algebra, builtins
+from bncompile.logic.algebra import among, conjoin, constant, disjoin, negate
+from bncompile.logic.formula import FALSE, TRUE, Element, Formula, Member, Term, Test, Var
+from bncompile.logic.graph import Domain, EdgeDomain, Graph
+from bncompile.logic.syntax import tree
+from bncompile.logic.syntax.tree import Binder, Expression, Name, Span, Statement
+from bncompile.logic.values import Vocabulary
+
+MAX_NESTING = 100
+MAX_SIZE = 200_000
+"""Of one query, in atoms and connectives, once its definitions are written out."""
+
+
+@dataclass(frozen=True)
+class Subset:
+    """A set, as the formula that says of any term that it is a member."""
+
+    domain: Domain
+    contains: Callable[[Term], Formula]
+
+
+Scope = Mapping[str, Term | Subset]
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """`true(var)` is an error if it can be asked of one of these elements. A guard around it may clear them."""
+
+    var: Var
+    elements: frozenset[int]
+    span: Span
+
+
+class Lowering:
+    """Takes the statements in order. The atoms of the language are in `builtins`."""
+
+    def __init__(self, network: Network, graph: Graph) -> None:
+        self.network, self.graph, self.vocabulary = network, graph, Vocabulary(network)
+        self.vertices = Domain(graph.vertices, network)
+        self.edges = EdgeDomain(graph, network, self.vertices)
+        self.doubts: list[Doubt] = []
+        self._statements: dict[str, Statement] = {}
+        self._closed: dict[str, Formula] = {}
+        self._nesting = self._work = 0
+
+    def declare(self, statement: Statement) -> Formula:
+        name = statement.name
+        if name.text in self._statements:
+            raise name.span.error(f"{name.text!r} is defined twice; rename one")
+        if statement.is_query and name.text in self.network.positions:
+            raise name.span.error(f"{name.text!r} is a variable of the network; give the query another name")
+        if name.text in ("true", "false") or (statement.parameters and name.text in builtins.NAMES):
+            raise name.span.error(f"{name.text!r} is built in; choose another name")
+        self._work, self.doubts = 0, []
+        for parameter in statement.parameters:
+            if parameter.within:
+                raise parameter.within.span.error("a parameter takes no range; test it in the body")
+        _, scope = self._bind(statement.parameters, {}, name.span)
+        formula = self.formula(statement.body, scope)
+        if not statement.parameters:
+            self._closed[name.text] = formula
+            for doubt in self.doubts:
+                self.refuse_truth(doubt.var.domain.variables[min(doubt.elements)], doubt.span)
+        self._statements[name.text] = statement
+        return formula
+
+    def doubt(self, var: Var, elements: list[int], span: Span) -> None:
+        if elements:
+            self.doubts.append(Doubt(var, frozenset(elements), span))
+
+    def refuse_truth(self, variable: int | None, span: Span) -> None:
+        assert variable is not None
+        raise span.error(self.vocabulary.why_unreadable(variable))
+
+    def formula(self, node: Expression, scope: Scope) -> Formula:
+        with self._nested(node.span):
+            result = self._formula(node, scope)
+        self._check_limits(node.span, result.depth // 2, result.size)
+        return result
+
+    def _formula(self, node: Expression, scope: Scope) -> Formula:
+        match node:
+            case tree.Negation():
+                return negate(self.formula(node.operand, scope))
+            case tree.Connective():
+                return self._connective(node, scope)
+            case tree.Quantifier():
+                return self._quantifier(node, scope)
+            case tree.Comparison():
+                return builtins.comparison(self, node, scope)
+            case tree.Call() if node.function in builtins.NAMES and node.arguments:
+                return builtins.call(self, node, scope)
+            case tree.Call():
+                return self._expand(node, scope)
+            case Name(text="true" | "false", quoted=False):
+                return constant(node.text == "true")
+            case Name() if node.text in self._statements and node.text not in scope:
+                return self._expand(tree.Call(node.span, node.text, ()), scope)
+            case Name() if node.text in {*scope, *self.graph.positions, *self.network.positions}:
+                raise node.span.error(f"{node.span} is not a formula; test it, as in true({node.span})")
+            case Name():
+                raise node.span.error(self._undefined(node.text))
+        raise node.span.error(f"expected a formula, but {node.span} is a set")
+
+    def _connective(self, node: tree.Connective, scope: Scope) -> Formula:
+        operands = [partial(self.formula, operand, scope) for operand in node.operands]
+        if node.operator == "<->":
+            # Equivalence is associative, and a balanced tree of it stays shallow.
+            level = [operand() for operand in operands]
+            while len(level) > 1:
+                level = [*map(algebra.iff, level[::2], level[1::2]), *level[len(level) & ~1 :]]
+            return level[0]
+        if node.operator == "and":
+            return self.guarded(operands)
+        premises = len(operands) - 1 if node.operator == "->" else 0
+        return negate(self.guarded(operands, negated_from=premises))
+
+    def guarded(self, operands: Sequence[Callable[[], Formula]], negated_from: int | None = None) -> Formula:
+        """A conjunction, in which the operands that raise no doubt clear those of the others."""
+        first = len(self.doubts)
+        formulas, guards = [], []
+        for i, operand in enumerate(operands):
+            before = len(self.doubts)
+            formula = operand()
+            formulas.append(formula if negated_from is None or i < negated_from else negate(formula))
+            if len(self.doubts) == before:
+                guards.append(formulas[-1])
+        if len(self.doubts) > first:
+            guard = conjoin(*guards)
+            narrowed = [_narrow(doubt, guard) for doubt in self.doubts[first:]]
+            self.doubts[first:] = [doubt for doubt in narrowed if doubt.elements]
+        return conjoin(*formulas)
+
+    def _quantifier(self, node: tree.Quantifier, scope: Scope) -> Formula:
+        self._check_limits(node.span, self._nesting + len(node.binders), 0)
+        bound, inner = self._bind(node.binders, scope, node.span)
+        guards = [partial(self._lies_within, var, within) for var, within in bound if within]
+        body = partial(self.formula, node.body, inner)
+        witness = self.guarded([*guards, body], negated_from=len(guards) if node.universal else None)
+        for var, _ in reversed(bound):
+            witness = algebra.guess([var], witness) if var.colours else algebra.count(var, witness)
+        return negate(witness) if node.universal else witness
+
+    def _lies_within(self, var: Var, within: Subset) -> Formula:
+        if not var.colours:
+            return within.contains(var)
+        stray = Var(var.domain, var.origin)
+        return negate(algebra.count(stray, conjoin(Member(stray, var), negate(within.contains(stray)))))
+
+    def _bind(
+        self, binders: Sequence[Binder], scope: Scope, origin: Span
+    ) -> tuple[list[tuple[Var, Subset | None]], Scope]:
+        """A new variable and a range for each binder, and the scope that knows them."""
+        bound, inner = [], dict(scope)
+        for i, binder in enumerate(binders):
+            name = binder.name
+            if any(name.text == other.name.text for other in binders[:i]):
+                raise name.span.error(f"{name.text!r} is bound twice here; rename one")
+            domain, within = self._range(binder, inner)
+            var = Var(domain, origin, colours=2 if binder.sort in ("set", "edgeset") else 0)
+            inner = {**inner, name.text: Subset(domain, partial(_member, var)) if var.colours else var}
+            bound.append((var, within))
+        return bound, inner
+
+    def _range(self, binder: Binder, scope: Scope) -> tuple[Domain, Subset | None]:
+        domain = self.edges if binder.sort in ("edge", "edgeset") else self.vertices
+        if binder.within is None:
+            return domain, None
+        within = self.subset(binder.within, scope, domain if binder.sort else None)
+        return within.domain, within
+
+    def _expand(self, node: tree.Call, scope: Scope) -> Formula:
+        if node.function not in self._statements:
+            raise node.span.error(self._undefined(node.function))
+        definition = self._statements[node.function]
+        if len(node.arguments) != len(definition.parameters):
+            names = ", ".join(parameter.name.text for parameter in definition.parameters)
+            raise node.span.error(f"wrong number of arguments: it is defined as {node.function}({names})")
+        if node.function in self._closed:
+            return self._closed[node.function]
+        inner: dict[str, Term | Subset] = {}
+        for parameter, argument in zip(definition.parameters, node.arguments):
+            domain, _ = self._range(parameter, {})
+            if parameter.sort in ("set", "edgeset"):
+                inner[parameter.name.text] = subset = self.subset(argument, scope, domain)
+                # The body may never use the set, which must be checked all the same.
+                doubts = len(self.doubts)
+                subset.contains(Var(domain, argument.span))
+                del self.doubts[doubts:]
+            else:
+                inner[parameter.name.text] = self.element(argument, scope, domain)
+        return self.formula(definition.body, inner)
+
+    def _undefined(self, name: str) -> str:
+        if name in builtins.NAMES:
+            return f"{name} is written {builtins.NAMES[name]}"
+        hint = suggestion(name, [*self._statements, *builtins.NAMES])
+        return f"{name!r} is not defined" + (hint or "; a definition must come before its use")
+
+    def element(self, node: Expression, scope: Scope, domain: Domain | None = None) -> Term:
+        wanted = {None: "a vertex or an edge", self.vertices: "a vertex", self.edges: "an edge"}[domain]
+        if not isinstance(node, Name):
+            raise node.span.error(f"expected {wanted}, but found {node.span}")
+        if node.text in scope and not node.quoted:
+            term = scope[node.text]
+        elif node.text in self.graph.positions:
+            term = Element(self.vertices, self.graph.positions[node.text])
+        else:
+            hint = suggestion(node.text, [*scope, *self.graph.positions])
+            raise node.span.error(f"{node.text!r} is not a bound name or a vertex of the graph{hint}")
+        if isinstance(term, Subset) or (domain is not None and term.domain is not domain):
+            raise node.span.error(f"expected {wanted}, but {node.span} is {self._describe(term)}")
+        return term
+
+    def subset(self, node: Expression, scope: Scope, domain: Domain | None = None) -> Subset:
+        found: Term | Subset
+        match node:
+            case tree.Comprehension(binder=binder) if binder.sort in (None, "edge"):
+                with self._nested(node.span):
+                    over, within = self._range(binder, scope)
+                found = Subset(over, partial(self._satisfies, node, scope, within))
+            case tree.Enumeration(members=members):
+                over = self.element(members[0], scope).domain if members else domain
+                over = self.vertices if over is None else over
+                found = Subset(over, partial(one_of, [self.element(m, scope, over) for m in members]))
+            case Name(quoted=False) if node.text in scope:
+                found = scope[node.text]
+            case Name(text="vertices" | "edges", quoted=False):
+                found = Subset(self.vertices if node.text == "vertices" else self.edges, lambda _: TRUE)
+            case _:
+                raise node.span.error(
+                    f"expected a set, such as vertices, {{a, b}} or {{v | true(v)}}, but found {node.span}"
+                )
+        if not isinstance(found, Subset) or (domain is not None and found.domain is not domain):
+            wanted = {None: "a set", self.vertices: "a set of vertices", self.edges: "a set of edges"}[domain]
+            raise node.span.error(f"expected {wanted}, but {node.span} is {self._describe(found)}")
+        return found
+
+    def _satisfies(
+        self, node: tree.Comprehension, scope: Scope, within: Subset | None, term: Term
+    ) -> Formula:
+        guards = [partial(within.contains, term)] if within else []
+        with self._nested(node.span):
+            body = partial(self.formula, node.body, {**scope, node.binder.name.text: term})
+            return self.guarded([*guards, body])
+
+    def _describe(self, value: Term | Subset) -> str:
+        if isinstance(value, Subset):
+            return "a set of edges" if value.domain is self.edges else "a set of vertices"
+        return "an edge" if value.domain is self.edges else "a vertex"
+
+    @contextmanager
+    def _nested(self, span: Span) -> Iterator[None]:
+        self._nesting += 1
+        self._work += 1
+        self._check_limits(span, self._nesting, self._work)
+        yield
+        self._nesting -= 1
+
+    @staticmethod
+    def _check_limits(span: Span, nesting: int, size: int) -> None:
+        if nesting > MAX_NESTING:
+            raise span.error(
+                f"the formula is nested more than {MAX_NESTING} deep, with its definitions", TooLarge
+            )
+        if size > MAX_SIZE:
+            raise span.error(
+                f"the definitions expand to more than {MAX_SIZE:,} atoms and connectives", TooLarge
+            )
+
+
+def one_of(members: Sequence[Term], term: Term) -> Formula:
+    named = among(term, (member.index for member in members if isinstance(member, Element)))
+    return disjoin(
+        named, *(builtins.same(term, member) for member in members if not isinstance(member, Element))
+    )
+
+
+def _member(colouring: Var, term: Term) -> Formula:
+    return Member(term, colouring)
+
+
+def _narrow(doubt: Doubt, guard: Formula) -> Doubt:
+    elements = frozenset() if guard is FALSE else doubt.elements
+    for part in algebra.conjuncts(guard):
+        if isinstance(part, Test) and part.term is doubt.var:
+            elements = elements.intersection(doubt.var.domain.possible(part.mask))
+    return replace(doubt, elements=elements)

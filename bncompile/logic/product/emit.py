@@ -1,0 +1,105 @@
+"""The product itself: a sparse table at each node, with a row for each reachable pair of values and a state.
+
+A row holds the mass of the worlds below that agree with its values and lead to its state. The automaton is
+deterministic and each table is multiplied in once, so every world makes exactly one monomial.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bncompile.circuit.builder import ONE, ZERO, Builder, Slots, Table
+from bncompile.ir import Scope
+from bncompile.logic.arrays import Ints, distinct
+from bncompile.logic.automata.budget import Budget, Overflow
+from bncompile.logic.product.codes import Join, group
+from bncompile.logic.product.outline import Outline
+from bncompile.logic.product.run import Run
+from bncompile.logic.product.tree import Tree
+from bncompile.progress import track
+
+
+@dataclass(frozen=True)
+class _Rows:
+    scope: Scope
+    codes: Ints
+    states: Ints | None
+    """None where no query is under way."""
+    slots: Slots
+
+
+class Emitter:
+    def __init__(
+        self, builder: Builder, sizes: Sequence[int], origins: Sequence[int], budget: Budget
+    ) -> None:
+        self._builder, self._sizes, self._origins, self._budget = builder, sizes, origins, budget
+        self._terms = 0
+        self.rows = [0] * len(origins)
+        self.states = [1] * len(origins)
+
+    def emit(
+        self, tree: Tree, outline: Outline, run: Run, tables: Sequence[Table], indicators: Sequence[Slots]
+    ) -> int:
+        """The slot of the root."""
+        pending = dict(enumerate(map(_of_table, tables)))
+        for number in track(
+            range(len(tables), len(tree.parts)), "Building the circuit", len(tree.parts) - len(tables)
+        ):
+            if number < tree.inputs:
+                leaf, states = outline.nodes[number].leaf, run.starts[number].astype(np.int64)
+                assert leaf is not None
+                rows = _Rows(leaf.variables, np.arange(len(states)), states, np.full(len(states), ONE))
+            else:
+                left, right = map(pending.pop, tree.children[number])
+                scope = tuple(sorted(v for v in tree.parts[number].open if v < len(self._sizes)))
+                with Overflow.at(number):
+                    rows = self._join(number, left, right, scope, run)
+            self.rows[number] = len(rows.codes)
+            if rows.states is not None:
+                self.states[number] = int(rows.states.max(initial=0)) + 1
+            # Past the last leaf the queries are decided, and the rest is a plain junction tree.
+            pending[number] = self._conclude(number, rows, run, indicators) if number == outline.top else rows
+        (root,) = pending.values()
+        return int(root.slots[0]) if len(root.slots) else ZERO
+
+    def _join(self, number: int, left: _Rows, right: _Rows, scope: Scope, run: Run) -> _Rows:
+        join = Join(left.codes, left.scope, right.codes, right.scope, self._sizes)
+        self._terms += join.match.size
+        self._budget.check_rows(join.match.size)
+        self._budget.check_total(self._terms)
+        a, b = join.match.pairs()
+        codes, states = join.codes(scope, a, b), None
+        if left.states is not None and right.states is not None:
+            states = run.gluings.pop(number)(left.states[a], right.states[b]).astype(np.int64)
+        elif left.states is not None:
+            states = left.states[a]
+        elif right.states is not None:
+            states = right.states[b]
+        return self._sum(number, scope, codes, states, left.slots[a], right.slots[b])
+
+    def _conclude(self, number: int, rows: _Rows, run: Run, indicators: Sequence[Slots]) -> _Rows:
+        """Weigh each outcome by its indicators. Both truth values stay, so a rare one is never 1 - p."""
+        count = len(run.outcomes)
+        weights = np.full(count, ONE)
+        for indicator, truth in zip(indicators, run.outcomes.T):
+            chosen = indicator[truth.astype(np.int64)]
+            weights = self._builder.sums(weights, chosen, np.arange(count), count, self._origins[number])
+        return self._sum(number, rows.scope, rows.codes, None, rows.slots, weights[rows.states])
+
+    def _sum(
+        self, number: int, scope: Scope, codes: Ints, states: Ints | None, left: Slots, right: Slots
+    ) -> _Rows:
+        if states is None:
+            codes, groups = distinct(codes)
+        else:
+            codes, states, groups = group(codes, states)
+        return _Rows(
+            scope, codes, states, self._builder.sums(left, right, groups, len(codes), self._origins[number])
+        )
+
+
+def _of_table(table: Table) -> _Rows:
+    slots = np.transpose(table.slots, np.argsort(table.scope).tolist()).ravel()
+    codes = np.flatnonzero(slots != ZERO)
+    return _Rows(tuple(sorted(table.scope)), codes, None, slots[codes])

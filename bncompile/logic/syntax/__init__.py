@@ -1,0 +1,1 @@
+"""The query language as it is written: its grammar, its parser and its syntax tree."""

@@ -1,0 +1,165 @@
+"""From text to the syntax tree, with Lark."""
+
+import re
+from dataclasses import replace
+from functools import cache
+from importlib.resources import files
+from typing import Any, Literal, cast
+
+from lark import Lark, Token, UnexpectedInput, UnexpectedToken
+from lark.visitors import Transformer_NonRecursive, v_args
+
+from bncompile.errors import CompileError, TooLarge
+from bncompile.logic.syntax import tree
+from bncompile.logic.syntax.tree import Binder, Expression, Name, Sort, Source, Span, Statement
+
+MAX_SOURCE_CHARACTERS = 2_000_000
+
+_EXPECTED = {
+    "WORD": "a name",
+    "RPAR": "')'",
+    "RBRACE": "'}'",
+    "COLON": "':'",
+    "VBAR": "'|'",
+    "COMMA": "','",
+    "EQUAL": "'='",
+    "_AND": "a connective",
+    "_QUERY": "the next 'query' or 'def'",
+}
+_HABITS = {
+    "&": "write 'and'",
+    "|": "write 'or'",
+    "!": "write 'not'",
+    "~": "write 'not'",
+    "=": "write '=' to compare, '->' for implication and '<->' for equivalence",
+    ">": "write '->' for implication",
+    "%": "write 'mod'",
+    "-": "put a name that holds other characters than letters, digits and '_' in double quotes",
+    "/": "a comment starts with '#'",
+    '"': "close the quotes on the same line",
+    **dict.fromkeys("'“”‘’", 'put names in plain double quotes, like "this"'),
+}
+
+
+def parse(source: Source) -> list[Statement]:
+    if len(source.text) > MAX_SOURCE_CHARACTERS:
+        raise TooLarge(f"queries are limited to {MAX_SOURCE_CHARACTERS:,} characters", file=source.file)
+    try:
+        parsed = _parser().parse(source.text)
+    except UnexpectedInput as error:
+        raise _explain(error, source) from None
+    return _Build(source).transform(parsed)
+
+
+@cache
+def _parser() -> Lark:
+    return Lark(files(__package__).joinpath("grammar.lark").read_text("utf-8"), parser="lalr")
+
+
+def _explain(error: UnexpectedInput, source: Source) -> CompileError:
+    start = error.pos_in_stream or 0
+    found = source.text[start : start + 1]
+    expected = getattr(error, "allowed", set())
+    if isinstance(error, UnexpectedToken):
+        found, expected = str(error.token), error.accepts or error.expected
+        if error.token.type == "$END":
+            start = error.token.end_pos or 0
+    wanted = ["a formula"] if "NOT" in expected else [v for k, v in _EXPECTED.items() if k in expected]
+    advice = _HABITS.get(found) or "expected " + (" or ".join(wanted) or "a comparison")
+    what = f"unexpected {found[:40]!r}" if found else "the query ends too early"
+    return Span(source, start, start).error(f"{what}; {advice}")
+
+
+@v_args(inline=True)
+class _Build(Transformer_NonRecursive[Token, list[Statement]]):
+    """A method for each rule of the grammar."""
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(visit_tokens=False)
+        self.source = source
+
+    def _span(self, first: Token, last: Token | Span) -> Span:
+        end = last.end if isinstance(last, Span) else last.end_pos
+        return Span(self.source, first.start_pos or 0, end or 0)
+
+    def _sequence(self, *items: Any) -> tuple[Any, ...]:
+        return items
+
+    terms = binders = _sequence
+
+    def start(self, *statements: Statement) -> list[Statement]:
+        return list(statements)
+
+    def query(self, name: Token, body: Expression) -> Statement:
+        return Statement(self.word(name), (), body, is_query=True)
+
+    unmarked = query
+
+    def definition(self, name: Token, parameters: tuple[Binder, ...] | None, body: Expression) -> Statement:
+        return Statement(self.word(name), parameters or (), body, is_query=False)
+
+    def parameters(self, binders: tuple[Binder, ...] | None) -> tuple[Binder, ...] | None:
+        return binders
+
+    def binder(self, sort: Token | None, name: Token, within: Expression | None) -> Binder:
+        return Binder(self.word(name), cast(Sort, str(sort)) if sort else None, within)
+
+    def formula(self, *operands: Expression) -> Expression:
+        return _chain("<->", operands)
+
+    def implication(self, *operands: Expression) -> Expression:
+        return _chain("->", operands)
+
+    def disjunction(self, *operands: Expression) -> Expression:
+        return _chain("or", operands)
+
+    def conjunction(self, *operands: Expression) -> Expression:
+        return _chain("and", operands)
+
+    def negation(self, keyword: Token, operand: Expression) -> Expression:
+        return tree.Negation(self._span(keyword, operand.span), operand)
+
+    def quantifier(self, keyword: Token, binders: tuple[Binder, ...], body: Expression) -> Expression:
+        return tree.Quantifier(self._span(keyword, body.span), keyword == "forall", _spread(binders), body)
+
+    def group(self, opening: Token, inner: Expression, closing: Token) -> Expression:
+        return replace(inner, span=self._span(opening, closing))
+
+    def comparison(
+        self, left: Expression, modulus: Expression | None, operator: Token, right: Expression
+    ) -> Expression:
+        return tree.Comparison(left.span.through(right.span), str(operator), left, right, modulus)
+
+    def membership(self, left: Expression, right: Expression) -> Expression:
+        return tree.Comparison(left.span.through(right.span), "in", left, right)
+
+    def word(self, token: Token) -> Name:
+        return Name(self._span(token, token), str(token))
+
+    def string(self, token: Token) -> Name:
+        return Name(self._span(token, token), re.sub(r'\\(["\\])', r"\1", token[1:-1]), quoted=True)
+
+    def call(self, name: Token, arguments: tuple[Expression, ...] | None, closing: Token) -> Expression:
+        return tree.Call(self._span(name, closing), str(name), arguments or ())
+
+    def comprehension(self, opening: Token, binder: Binder, body: Expression, closing: Token) -> Expression:
+        return tree.Comprehension(self._span(opening, closing), binder, body)
+
+    def enumeration(
+        self, opening: Token, members: tuple[Expression, ...] | None, closing: Token
+    ) -> Expression:
+        return tree.Enumeration(self._span(opening, closing), members or ())
+
+
+def _chain(operator: Literal["and", "or", "->", "<->"], operands: tuple[Expression, ...]) -> Expression:
+    return tree.Connective(operands[0].span.through(operands[-1].span), operator, operands)
+
+
+def _spread(binders: tuple[Binder, ...]) -> tuple[Binder, ...]:
+    """In `edge e, f in F` the sort holds for the names after it, and the range for those before it."""
+    groups: list[list[Binder]] = []
+    for binder in binders:
+        if binder.sort or not groups or groups[-1][-1].within:
+            groups.append([])
+        groups[-1].append(binder)
+    return tuple(Binder(b.name, group[0].sort, group[-1].within) for group in groups for b in group)

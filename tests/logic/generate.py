@@ -1,0 +1,163 @@
+"""Seeded random graphs on random networks, and random formulas that use every construct of the language."""
+
+from dataclasses import replace
+from random import Random
+
+from bncompile.ir import Variable
+from bncompile.logic.graph import Edge, Graph, Vertex, own_graph
+from tests.networks import random_network
+
+DEFINITIONS = """
+def near(x, y) = adj(x, y) or x = y
+def covers(set S, edge e) = exists x in S: inc(x, e)
+def lonely(x, edgeset F) = forall edge e in F: not inc(x, e)
+"""
+
+
+def random_model(seed, variables=4, vertices=4, edges=5):
+    """A network, a graph, and whether `true(x)` can read every variable."""
+    random = Random(seed)
+    binary = random.random() < 0.6
+    network = random_network(seed, variables, max_states=2 if binary else 3, zeros=random.choice([0, 0.2]))
+    if binary:
+        spellings = [("yes", "no"), ("no", "yes"), ("False", "True")]
+        renamed = [Variable(v.name, spellings[i % 3]) for i, v in enumerate(network.variables)]
+        network = replace(network, variables=tuple(renamed))
+    if random.random() < 0.25:
+        return network, own_graph(network), binary
+
+    def carried():
+        return random.choice([None, *range(variables)]), random.choice([None, "red"])
+
+    count = random.randint(max(1, vertices - 2), vertices)
+    nodes = (Vertex("n0", carried()[0], "red"), *(Vertex(f"n{i}", *carried()) for i in range(1, count)))
+    arcs = []
+    for _ in range(random.randint(max(0, edges - 4), edges)):
+        ends = random.sample(range(count), 2) if random.random() < 0.9 else [random.randrange(count)] * 2
+        arcs.append(Edge(*ends, *carried()))
+    return network, Graph(nodes, tuple(arcs), directed=random.random() < 0.85), binary
+
+
+class Formulas:
+    """A scope maps each sort to its bound names. `sets` is how many set quantifiers may still be nested."""
+
+    def __init__(self, seed, network, graph, binary):
+        self.random, self.network, self.graph, self.binary = Random(seed), network, graph, binary
+        self.states = sorted({state for variable in network.variables for state in variable.states})
+        self.names = 0
+
+    def pick(self, *options):
+        return self.random.choice(options)
+
+    def query(self, depth):
+        return self.formula({"vertex": [], "edge": [], "set": [], "edgeset": []}, depth)
+
+    def bind(self, scope, sort):
+        self.names += 1
+        name = f"{sort[0]}{self.names}x"
+        return name, {**scope, sort: [*scope[sort], name]}
+
+    def vertex(self, scope):
+        if scope["vertex"] and self.random.random() < 0.85:
+            return self.pick(*scope["vertex"], scope["vertex"][-1])
+        return self.pick(*self.graph.positions)
+
+    def element(self, scope):
+        return self.pick(*scope["edge"]) if scope["edge"] and self.pick(0, 1) else self.vertex(scope)
+
+    def subset(self, scope, sort, depth):
+        variables = scope["set" if sort == "vertex" else "edgeset"]
+        chance = self.random.random()
+        if variables and chance < 0.4:
+            return self.pick(*variables)
+        if chance > 0.85:
+            return "vertices" if sort == "vertex" else "edges"
+        if chance > 0.75 and (sort == "vertex" or scope["edge"]):
+            members = [
+                self.vertex(scope) if sort == "vertex" else self.pick(*scope["edge"]) for _ in range(2)
+            ]
+            return "{" + ", ".join(members) + "}"
+        name, inner = self.bind(scope, sort)
+        body = self.value(name)
+        if self.pick(0, 1):
+            body += f" {self.pick('and', 'or', '<->')} {self.formula(inner, depth - 1)}"
+        return f"{{{'edge ' * (sort == 'edge')}{name} | {body}}}"
+
+    def value(self, element):
+        states = self.random.sample(self.states, 2)
+        options = [f"value({element}) {self.pick('=', '!=')} {states[0]}"]
+        options.append(f'value({element}) in {{{states[0]}, "{states[1]}"}}')
+        if self.binary:
+            options += [f"true({element})", f"false({element})", f"value({element}) = true"]
+        return self.pick(*options)
+
+    def atom(self, scope):
+        x, y = self.vertex(scope), self.vertex(scope)
+        options = [self.value(self.element(scope)) for _ in range(3)]
+        options += [self.value(self.pick(*self.network.positions)), f"{x} {self.pick('=', '!=')} {y}"]
+        options += [f"{self.pick('adj', 'arc', 'near')}({x}, {y})"]
+        options += [f"{x} in {name}" for name in scope["set"] * 3]
+        if self.graph.vertices[0].label:
+            options.append(f"label({self.element(scope)}, red)")
+        for e in scope["edge"]:
+            relation = self.pick("inc", "tail", "head") if self.graph.directed else "inc"
+            options += [f"{relation}({x}, {e})", f"{e} {self.pick('=', '!=')} {self.pick(*scope['edge'])}"]
+            options += [f"{e} in {name}" for name in scope["edgeset"] * 3]
+        return self.pick(*options)
+
+    def formula(self, scope, depth):
+        if depth <= 0:
+            return self.atom(scope)
+        kinds = [self.connective, self.quantifier] * 3 + [self.guarded] * 2 + [self.count, self.property]
+        return self.pick("", "", "not ") + f"({self.pick(*kinds)(scope, depth)})"
+
+    def connective(self, scope, depth):
+        operands = [self.formula(scope, self.random.randrange(depth)) for _ in range(self.pick(1, 1, 2))]
+        operands.insert(self.pick(0, 1), self.formula(scope, depth - 1))
+        return self.pick(" and ", " or ", " -> ", " <-> ").join(operands)
+
+    def quantifier(self, scope, depth):
+        sets = len(scope["set"] + scope["edgeset"])
+        sort = self.pick("vertex", "vertex", "edge", *["set", "set", "edgeset"] * (sets < 2))
+        name, inner = self.bind(scope, sort)
+        within = self.subset(scope, "edge" if "edge" in sort else "vertex", depth - 2)
+        binder = (name if sort == "vertex" else f"{sort} {name}") + self.pick("", "", f" in {within}")
+        return f"{self.pick('forall', 'exists')} {binder}: {self.formula(inner, depth - 1)}"
+
+    def guarded(self, scope, depth):
+        y, inner = self.bind(scope, "vertex")
+        e, with_edge = self.bind(inner, "edge")
+        x = self.vertex(scope)
+        guard = self.pick(
+            f"adj({x}, {y})",
+            f"arc({y}, {x})",
+            f"near({x}, {y})",
+            f"(exists edge {e}: inc({x}, {e}) and inc({y}, {e}) and {self.atom(with_edge)})",
+            *(f"inc({y}, {edge})" for edge in scope["edge"]),
+        )
+        body = self.formula(inner, depth - 1)
+        return self.pick(
+            f"forall {y}: {guard} -> {body}",
+            f"exists {y}: {guard} and {body}",
+            f"count({{{y} | {guard} and {body}}}) {self.comparison()}",
+        )
+
+    def comparison(self):
+        modulus = self.pick("", "", f"mod {self.pick(1, 2, 2, 3, 9)} ")
+        return f"{modulus}{self.pick('=', '=', '!=', '<', '<=', '>', '>=')} {self.pick(0, 1, 1, 2, 2, 3)}"
+
+    def count(self, scope, depth):
+        return f"count({self.subset(scope, self.pick('vertex', 'edge'), depth)}) {self.comparison()}"
+
+    def property(self, scope, depth):
+        vertices, edges = self.subset(scope, "vertex", depth), self.subset(scope, "edge", depth)
+        subgraph = self.pick(vertices, f"{vertices}, {edges}", f"vertices, {edges}")
+        x, y = self.vertex(scope), self.vertex(scope)
+        return self.pick(
+            f"path({x}, {y}, {subgraph})",
+            f"linked({x}, {y}, {subgraph})",
+            f"connected({subgraph})",
+            f"acyclic({subgraph})",
+            f"colorable({self.pick(0, 1, 2, 2, 3)}, {subgraph})",
+            self.pick(f"lonely({x}, {edges})", *(f"covers({vertices}, {e})" for e in scope["edge"])),
+        )

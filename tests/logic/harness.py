@@ -1,0 +1,65 @@
+"""Runs the product of queries on plain numbers, so that it is tested apart from the circuit's runtime."""
+
+import numpy as np
+
+from bncompile.circuit.builder import ONE, ZERO, Table
+from bncompile.logic import Source, build_queries, load_graph, parse_queries
+
+
+class Calculator:
+    """A builder that works each sum out at once, for a vector of cases."""
+
+    def __init__(self, cases):
+        self.terms = 0
+        self._used = 1
+        self._values = np.zeros((2, cases))
+        self._values[ONE] = 1
+
+    def put(self, values):
+        end = self._used + len(values)
+        if end >= len(self._values):
+            self._values = np.concatenate(
+                [self._values[:-1], np.zeros((end, values.shape[1])), self._values[-1:]]
+            )
+        self._values[self._used : end] = values
+        slots, self._used = np.arange(self._used, end), end
+        return np.where(values.any(axis=1), slots, ZERO)
+
+    def get(self, slots):
+        return self._values[slots]
+
+    def sums(self, left, right, group, count, origin=0):
+        self.terms += len(group)
+        return self.put(
+            np.stack([np.bincount(group, p, count) for p in (self.get(left) * self.get(right)).T], 1)
+        )
+
+
+def build(network, queries, **options):
+    """The calculator and the product. There is a case for each way that the queries can come out."""
+    outcomes = np.array(list(np.ndindex(*[2] * len(queries))))
+    calculator = Calculator(len(outcomes))
+    tables = []
+    for factor in network.factors:
+        slots = calculator.put(factor.table.reshape(-1, 1).repeat(len(outcomes), axis=1))
+        tables.append(Table(factor.scope, slots.reshape(factor.table.shape)))
+    tables += [Table((v,), np.full(size, ONE)) for v, size in enumerate(network.sizes)]
+    indicators = [calculator.put(np.array([1 - truths, truths])) for truths in outcomes.T]
+    return calculator, build_queries(calculator, network.sizes, tables, queries, indicators, **options)
+
+
+def queries_of(text, network, graph=None):
+    return parse_queries([Source(text, None)], network, graph or load_graph(None, network))
+
+
+def masses(network, queries, **options):
+    """The weight of each outcome, with an axis per query."""
+    calculator, product = build(network, queries, **options)
+    return calculator.get(product.root).reshape([2] * len(queries))
+
+
+def probability(text, network, graph=None, **options):
+    """Of the last query in the text."""
+    *_, query = queries_of(text, network, graph).values()
+    weights = masses(network, [query], **options)
+    return weights[1] / weights.sum()
