@@ -34,7 +34,10 @@ class AttributeScanner(Scanner):
         # A value stops at a lone "=", so that a lost semicolon cannot hide the attribute after it.
         words = rf'(?:[^;{{}}"%/=]++|{STRING}|{comment}|[%/]|==|(?<=[!<>])=)*+'
         self._heading = re.compile(rf"(\w{words})\{{")
-        self._attribute = re.compile(rf"([\w.-]++)(?:\s++|{comment})*+=({words})([;{{]|(?=\}}))")
+        # The second group is the value, unless that is a block, as in `font = font {`.
+        self._attribute = re.compile(
+            rf"([\w.-]++)(?:\s++|{comment})*+=(?:\s*+\w*+\s*+\{{|({words})(?:;|(?=\}})))"
+        )
         self._string_or_comment = re.compile(rf"({STRING})|{comment}")
 
     def heading(self) -> str | None:
@@ -50,7 +53,7 @@ class AttributeScanner(Scanner):
             line = self.line
             if self.skip("}"):
                 depth -= 1
-            elif (match := self.take(self._attribute)) and match[3] != "{":
+            elif (match := self.take(self._attribute)) and match[2] is not None:
                 if depth == 1 and match[1] in wanted:
                     if match[1] in found:
                         raise CompileError(f"{match[1]!r} is given twice in one block", line=line)
@@ -63,7 +66,7 @@ class AttributeScanner(Scanner):
         return found
 
     def skip_attribute(self) -> None:
-        if self.expect(self._attribute, "a block, 'name = value;' or '}'")[3] == "{":
+        if self.expect(self._attribute, "a block, 'name = value;' or '}'")[2] is None:
             self.attributes()
 
     def _clean(self, text: str) -> str:

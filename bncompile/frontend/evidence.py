@@ -76,6 +76,6 @@ def _finding(name: str, value: object) -> object:
         for state, weight in value.items():
             if not isinstance(weight, int | float) or not 0 <= weight <= sys.float_info.max:
                 raise CompileError(
-                    f"the likelihood of {name!r} = {state!r} must be a finite number, 0 or more"
+                    f"the likelihood of {name}={state} is {weight!r:.40}, not a finite number, 0 or more"
                 )
     return value

@@ -1,8 +1,10 @@
 """Picks the reader for a network: by the first word of a file, by its suffix, or by an object's methods."""
 
+import gc
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from bncompile.errors import CompileError
 from bncompile.frontend.bif import parse_bif
@@ -56,13 +58,25 @@ _BINARY = {".neta": "Netica as .dne", ".hkb": "Hugin as .net"}
 
 def read_network(path: FilePath, encoding: str | None = None) -> Network:
     """The network in a file of any supported format, which may be gzipped."""
-    with reading(path):
+    with reading(path), _collector_paused():
         if suffix(path) in _BINARY:
             raise CompileError(
                 f"this is a closed binary format; save the network from {_BINARY[suffix(path)]}"
             )
         text = read_text(path, encoding)
         return _reader(text, suffix(path))(text)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A large file makes millions of live objects. Searching them for cycles can double the time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def _reader(text: str, extension: str) -> Reader:

@@ -74,6 +74,8 @@ def _nodes(scanner: AttributeScanner) -> list[_Node]:
         fields = scanner.attributes(_FIELDS)
         if keyword == "node":
             nodes.append(_Node(" ".join(names), fields, line))
+        elif "parents" in fields or "states" in fields:
+            raise CompileError(f"expected 'node name {{', but found {heading[:50]!r}", line=line)
     return nodes
 
 

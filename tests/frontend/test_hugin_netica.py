@@ -104,6 +104,8 @@ def test_netica(read):
         ("(Age);", "(Age); delays = ((1));", "temporal"),
         ("(Age);", "(Title);", "constant"),
         ("node Wear", "node Wear (Part)", "class"),
+        ("node Cost", "nod Cost", "found 'nod Cost'"),
+        ("node Cost", "autoupdate = TRUE node Cost", "found 'autoupdate"),
         ("0.7, 0.3", "0.7, 0.6", "sums to 1.3"),
         ("#1", "#2", "row (Wear=high) of the table of 'Noise' gives the unknown state '#2'"),
         ("0.5, 1, 9", "0.5, 1, 10", "unknown state '10'"),

@@ -75,7 +75,8 @@ def netica(network):
     yield "// ~->[DNET-1]->~\nbnet test {\nautoupdate = TRUE;"
     for child, parents, rows in families(network):
         yield f"node {child.name} {{\n  kind = NATURE;\n  states = ({', '.join(child.states)});"
-        yield f"  parents = ({', '.join(p.name for p in parents)});\n  probs = // rows\n  ({entries(rows, ', ')});"
+        yield f"  parents = ({', '.join(p.name for p in parents)});"
+        yield f"  probs = // rows\n  ({entries(rows, ', ')});"
         yield "  visual V1 {\n    center = (1, 2);\n  };\n};"
     yield "};"
 
