@@ -20,11 +20,14 @@ _BLOCK = re.compile(rf"(network|variable|probability)\b({TEXT})\{{", re.IGNORECA
 _TYPE = re.compile(rf"type{GAP}discrete{GAP}(?:\[{GAP}(\d{{1,9}}){GAP}\]{GAP})?\{{({TEXT})\}}", re.IGNORECASE)
 _OTHER_TYPE = re.compile(rf"type\b{GAP}(?!discrete)(\w+)", re.IGNORECASE)
 _ENTRY = re.compile(rf"(\(|table\b|default\b)({TEXT})(?:;|(?=\}}))", re.IGNORECASE)
-# Free text. Some writers leave out the semicolon, so a line that opens another statement ends it too.
 _PROPERTY = re.compile(
     r"""property\b((?:
-        [^;{}"\n/]++ | (?<=[\s=])"(?:[^"\\]++|\\.)*+"(?=[ \t]*+[;\n]) | "[^"\n]*+" | \{[^{}\n]*+\}
-        | (?<=\s)(?://[^\n]*+ | /\*[^*]*+\*/) | ["{/] | \n\s*+(?!(?:property|type|table|default)\b|[(}])
+        [^;{}"\n/]++
+        | (?<=[\s=])"(?:[^"\\]++|\\.)*+"(?=[ \t]*+[;\n])    # a quoted value, which may span lines
+        | "[^"\n]*+" | \{[^{}\n]*+\}                        # pairs within a line
+        | (?<=\s)(?://[^\n]*+ | /\*[^*]*+\*/)               # a comment, but not the slashes of a URL
+        | ["{/]
+        | \n\s*+(?!(?:property|type|table|default)\b|[(}])  # some writers leave out the semicolon
     )*+)""",
     re.IGNORECASE | re.VERBOSE,
 )

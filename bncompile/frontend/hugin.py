@@ -46,10 +46,8 @@ def parse_hugin(text: str) -> Network:
             raise unsupported(f"{subject!r} is {_UNSUPPORTED.get(keyword, 'a continuous node')}", line)
         if keyword == "net":
             found = scanner.attributes(("name", "software"))
-            name, from_agrum = (
-                " ".join(found.get("name", ABSENT).items()),
-                "aGrUM" in found.get("software", ABSENT).text,
-            )
+            name = " ".join(found.get("name", ABSENT).items())
+            from_agrum = "aGrUM" in found.get("software", ABSENT).text
         elif keyword == "node":
             builder.declare(subject, _states(scanner.attributes(("states", "state_values", "subtype"))), line)
         elif keyword == "potential":

@@ -28,16 +28,21 @@ def heading(child, parents, separator):
     return f"( {child.name}{' | ' if parents else ''}{separator.join(p.name for p in parents)} )"
 
 
+def labelled_rows(network, prior, label):
+    for child, parents, rows in families(network):
+        yield f"probability {heading(child, parents, ', ')} {{"
+        for index, row in reversed(rows):
+            yield f"  {label(parents, index) if parents else prior} {numbers(row, ', ')};"
+        yield "}"
+
+
 def bif(network):
     yield "network test {\n}"
     for v in network.variables:
         yield f"variable {v.name} {{\n  type discrete [ {len(v.states)} ] {{ {', '.join(v.states)} }};\n}}"
-    for child, parents, rows in families(network):
-        yield f"probability {heading(child, parents, ', ')} {{"
-        for index, row in reversed(rows):
-            label = f"({', '.join(p.states[s] for p, s in zip(parents, index))})" if parents else "table"
-            yield f"  {label} {numbers(row, ', ')};"
-        yield "}"
+    yield from labelled_rows(
+        network, "table", lambda parents, index: f"({', '.join(p.states[s] for p, s in zip(parents, index))})"
+    )
 
 
 def javabayes(network):
@@ -54,12 +59,7 @@ def dsc(network):
     yield 'belief network "test"'
     for v in network.variables:
         yield f"node {v.name} {{\n  type : discrete [ {len(v.states)} ] = {{ {quoted(v.states, ', ')} }};\n}}"
-    for child, parents, rows in families(network):
-        yield f"probability {heading(child, parents, ', ')} {{"
-        for index, row in reversed(rows):
-            label = f"({numbers(index, ', ')}) : " if parents else ""
-            yield f"  {label}{numbers(row, ', ')};"
-        yield "}"
+    yield from labelled_rows(network, "", lambda _, index: f"({numbers(index, ', ')}) :")
 
 
 def hugin(network):
