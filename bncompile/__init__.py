@@ -1,1 +1,34 @@
 """A compiler for exact inference in discrete Bayesian networks."""
+
+import os
+
+# Inside a checkout, `bncompile.targets` is the folder beside this one, however the package was installed.
+if not os.path.isdir(os.path.join(__path__[0], "targets")):
+    __path__.append(os.path.dirname(__path__[0]))
+
+from bncompile.api import compile, stale, write
+from bncompile.compilation import Compilation
+from bncompile.errors import CompileError, TooLarge
+from bncompile.frontend import read_evidence, read_network
+from bncompile.inference import Inference, infer
+from bncompile.ir import Network
+from bncompile.options import Options
+from bncompile.targets.numpy.evidence import ImpossibleEvidence
+from bncompile.targets.numpy.model import Model
+
+__all__ = [
+    "Compilation",
+    "CompileError",
+    "ImpossibleEvidence",
+    "Inference",
+    "Model",
+    "Network",
+    "Options",
+    "TooLarge",
+    "compile",
+    "infer",
+    "read_evidence",
+    "read_network",
+    "stale",
+    "write",
+]

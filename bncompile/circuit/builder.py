@@ -45,6 +45,7 @@ class Builder:
     inputs: list[Floats] = field(default_factory=list)
     blocks: list[Sums | Dense] = field(default_factory=list)
     next_slot: int = 1
+    terms: int = 0
     first_maximised: int | None = None
     _values: Floats = field(default_factory=lambda: np.array([0.0, 1.0]))
     _constants: int = 2
@@ -110,7 +111,14 @@ class Builder:
             kept = runs(firsts[is_new], fan_in[is_new])
             origins = np.broadcast_to(origin, count)[groups[is_new]]
             self.blocks.append(Sums(out.start, origins, fan_in[is_new], terms.high[kept], terms.low[kept]))
+            self.terms += len(kept)
         return result
+
+    def retract(self) -> None:
+        """Take back the last sparse block, which nothing may have read."""
+        block = self.blocks.pop()
+        assert isinstance(block, Sums)
+        self.next_slot, self.terms = block.first, self.terms - len(block.left)
 
     def _allocate(self, count: int) -> range:
         self.next_slot += count

@@ -124,7 +124,9 @@ def _dense_adjoints(circuit: Circuit, needed: np.ndarray, top: int) -> tuple[lis
 
 def _resolve(block: Dense, adjoint: Ints) -> Dense:
     slots = block.left.slots
-    return block if isinstance(slots, range) else block._replace(left=block.left._replace(slots=adjoint[-slots]))
+    return (
+        block if isinstance(slots, range) else block._replace(left=block.left._replace(slots=adjoint[-slots]))
+    )
 
 
 def _sparse_uses(circuit: Circuit, needed: np.ndarray, first: int) -> Uses:
@@ -151,7 +153,11 @@ def _gather(circuit: Circuit, uses: Uses, first: int, top: int) -> tuple[Ints, S
     is_partner = (fan_in == 1) & (reader == root)
     is_reader = (fan_in == 1) & (partner == ONE) & ~is_partner
     summed = np.flatnonzero(~is_partner & ~is_reader)
-    block_starts = [0, *(block.out.start for block in circuit.dense), *first + boundaries(circuit.sparse.sizes)]
+    block_starts = [
+        0,
+        *(block.out.start for block in circuit.dense),
+        *first + boundaries(circuit.sparse.sizes),
+    ]
     block_levels = np.array([0, *(block.level for block in circuit.dense), *circuit.sparse.levels.tolist()])
     levels = 3 * top + 1 - 2 * block_levels[np.searchsorted(block_starts, slots[summed], "right") - 1]
     summed = summed[np.argsort(levels, kind="stable")]

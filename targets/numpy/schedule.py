@@ -43,12 +43,16 @@ class Stage(NamedTuple):
 
 
 class Program(NamedTuple):
-    """Steps over renumbered slots: sparse node `i` of the circuit has moved to slot `moved[i]`."""
+    """Steps over renumbered slots: sparse node `i` of the circuit has moved to slot `moved[i]`.
+
+    The slots in `carried` are added up over the pieces before anything later reads them.
+    """
 
     phases: dict[Phase, list[Stage | Dense]]
     first_node: int
     moved: Ints
     outputs: Ints
+    carried: Ints
 
     @property
     def slots(self) -> int:
@@ -84,7 +88,7 @@ def schedule(circuit: Circuit, indicators: int, width: int) -> Program:
     order = np.argsort(keys, kind="stable")
     moved = np.empty_like(order)
     moved[order] = np.arange(first, circuit.slots)
-    program = Program({phase: [] for phase in Phase}, first, moved, circuit.outputs)
+    program = Program({phase: [] for phase in Phase}, first, moved, circuit.outputs, circuit.outputs)
 
     left, right = (np.append(program.locate(slots), ZERO) for slots in (sparse.left, sparse.right))
     starts, fan_in = boundaries(sparse.fan_in)[order], sparse.fan_in[order]
@@ -107,14 +111,28 @@ def schedule(circuit: Circuit, indicators: int, width: int) -> Program:
             steps.append((when, Stage(np.concatenate([left[index], right[index]]), group)))
     for when, step in sorted(steps, key=lambda timed: timed[0]):
         program.phases[Phase(when // _PHASE_DEPTH)].append(step)
-    return program._replace(outputs=program.locate(circuit.outputs))
+    carried = program.locate(carried_slots(circuit, depth))
+    return program._replace(outputs=program.locate(circuit.outputs), carried=carried)
+
+
+def carried_slots(circuit: Circuit, depth: Ints) -> Ints:
+    """The slots that differ from piece to piece, and that are outputs or that a maximising block reads."""
+    read = [circuit.outputs]
+    for level in circuit.levels() if circuit.max_level is not None else ():
+        if level.number >= (circuit.max_level or 0):
+            read += [circuit.sparse.left[level.terms], circuit.sparse.right[level.terms]]
+            read += [np.asarray(o.slots) for block in level.dense for o in (block.left, block.right)]
+    slots = np.concatenate(read)
+    return slots[depth[slots] // _PHASE_DEPTH == Phase.PIECE]
 
 
 def _rectangles(keys: Ints, first: int, padding: int) -> Iterator[tuple[int, list[Tile]]]:
     """For each depth, its nodes as tiles. Nodes join the next larger fan-in if that is cheaper than a call."""
     distinct, starts, counts = np.unique(keys, return_index=True, return_counts=True)
     by_depth: dict[int, list[Tile]] = {}
-    for key, start, count in reversed(list(zip(distinct.tolist(), (starts + first).tolist(), counts.tolist()))):
+    for key, start, count in reversed(
+        list(zip(distinct.tolist(), (starts + first).tolist(), counts.tolist()))
+    ):
         depth, fan_in = divmod(key, 1 << 32)
         tiles = by_depth.setdefault(depth, [])
         if tiles and (tiles[-1].fan_in - fan_in) * count <= padding:

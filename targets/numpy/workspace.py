@@ -18,50 +18,64 @@ class Workspace:
     def __init__(
         self, circuit: Circuit, program: Program, indicators: int, semiring: Semiring, width: int
     ) -> None:
-        self.program, self.width = program, width
+        self.program, self.semiring, self.width = program, semiring, width
         self.values = np.empty((program.slots, width))
         self.indicators = self.values[FIRST_INDICATOR : FIRST_INDICATOR + indicators]
         self._selectors = [self.values[as_index(selector)] for selector in circuit.selectors]
-        self._lift = semiring.lift
         self._is_fixed = np.ones(len(circuit.inputs) + 1, bool)
         for varying in (range(FIRST_INDICATOR, FIRST_INDICATOR + indicators), *circuit.selectors):
             self._is_fixed[as_index(varying)] = False
         self._is_fixed[-1] = False
         self._scratch = np.empty(_scratch_cells(program) * width)
-        self.values[: len(circuit.inputs)] = semiring.lift(circuit.inputs)[:, None]
+        with np.errstate(all="ignore"):
+            self.values[: len(circuit.inputs)] = semiring.lift(circuit.inputs)[:, None]
+            self._calls = [
+                [
+                    call
+                    for step in steps
+                    for call in self._bind(step, MAX if phase is Phase.MAXIMISED else semiring)
+                ]
+                for phase, steps in program.phases.items()
+            ]
+            self.run(Phase.FIXED)
 
-        calls = {
-            phase: [call for step in steps for call in self._bind(step, MAX if maximise else semiring)]
-            for phase, steps in program.phases.items()
-            for maximise in [phase is Phase.MAXIMISED]
-        }
-        for call in calls[Phase.FIXED]:
-            call()
-        self._per_case = calls[Phase.CASE]
-        self._per_piece = calls[Phase.PIECE] + calls[Phase.MAXIMISED]
-        if not circuit.selectors:
-            self._per_case += self._per_piece
-
-    def run_case(self) -> None:
-        """Compute all that follows from the indicators, short of what depends on the piece."""
-        for call in self._per_case:
+    def run(self, phase: Phase) -> None:
+        for call in self._calls[phase]:
             call()
 
-    def run_piece(self, pieces: Ints) -> None:
-        """Compute the rest, for one piece or for one in each lane. Piece -1 has no weight."""
+    def select(self, pieces: Ints) -> None:
+        """Run one piece in every lane, or a different one in each. Piece -1 has no weight."""
         rest = pieces
         for selector in self._selectors:
             rest, state = np.divmod(rest, len(selector))
             chosen = (np.arange(len(selector))[:, None] == state) & (pieces >= 0)
-            selector[:] = self._lift(chosen.astype(float))
-        for call in self._per_piece:
-            call()
+            selector[:] = self.semiring.lift(chosen.astype(float))
+        self.run(Phase.PIECE)
 
-    def outputs(self) -> Floats:
+    def evaluate(self, pieces: range, *, across_lanes: bool = False) -> Floats:
+        """The outputs under the indicators as they stand, a column per lane.
+
+        With `across_lanes` all lanes hold the same case, and share out its pieces.
+        """
+        self.run(Phase.CASE)
+        if self._selectors:
+            lanes, carried, plus = (
+                np.arange(self.width if across_lanes else 1),
+                self.program.carried,
+                self.semiring.plus,
+            )
+            total = self.semiring.lift(np.zeros((len(carried), self.width)))
+            for first in pieces[:: len(lanes)]:
+                self.select(np.where(first + lanes < pieces.stop, first + lanes, -1))
+                plus(total, self.values[carried], out=total)
+            self.values[carried] = plus.reduce(total, 1, keepdims=True) if across_lanes else total
+        self.run(Phase.MAXIMISED)
         return self.values.take(self.program.outputs, 0)
 
     def _bind(self, step: Stage | Dense, semiring: Semiring) -> Iterator[Call]:
-        return self._bind_stage(step, semiring) if isinstance(step, Stage) else self._bind_dense(step, semiring)
+        return (
+            self._bind_stage(step, semiring) if isinstance(step, Stage) else self._bind_dense(step, semiring)
+        )
 
     def _gather(self, slots: Ints, out: Floats) -> Call:
         # The slots are known to be valid, and "wrap" is the mode that writes straight to `out`.

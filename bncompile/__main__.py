@@ -1,0 +1,6 @@
+"""`python -m bncompile`."""
+
+from bncompile.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,121 @@
+"""Lowers a network to the plain factors that a circuit multiplies, leaving out those that cannot matter."""
+
+import math
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bncompile.errors import CompileError
+from bncompile.ir import Factor, Network, NoisyMax, Scope
+from bncompile.planner import Problem
+
+MAX_EXPANDED = 512
+"""A noisy-MAX node whose full table has more entries than this becomes a chain of small factors."""
+
+
+@dataclass(frozen=True)
+class FactorGraph:
+    """Factors over the network's variables and, numbered after them, hidden ones.
+
+    No partial sum of products exceeds one, which is what lets the runtime tell when it has underflowed. The
+    true total is `exp(log_scale)` times theirs. Variables with one state occur in no scope.
+    """
+
+    sizes: tuple[int, ...]
+    variables: Scope
+    factors: tuple[Factor, ...]
+    children: Scope | None
+    """The variable that each factor belongs to, if the network is directed."""
+    log_scale: float
+
+    @cached_property
+    def unary_scopes(self) -> tuple[Scope, ...]:
+        return tuple((v,) if self.sizes[v] > 1 else () for v in self.variables)
+
+    def problem(self, maximised: Iterable[int] = ()) -> Problem:
+        """What the planner sees: the scope of each factor, then that of each variable's indicators."""
+        parents = None
+        if self.children is not None:
+            family = {child: factor.scope for child, factor in zip(self.children, self.factors)}
+            parents = tuple(tuple(u for u in family.get(v, ()) if u != v) for v in range(len(self.sizes)))
+        scopes = (*(factor.scope for factor in self.factors), *self.unary_scopes)
+        return Problem(self.sizes, scopes, parents, frozenset(v for v in maximised if self.sizes[v] > 1))
+
+
+def lower(network: Network, needed: Iterable[int], tunable: Collection[int] = ()) -> FactorGraph:
+    """The factors that determine the joint distribution of the `needed` variables."""
+    sizes = list(network.sizes)
+    kept = _ancestral(network, needed) if network.normalised else range(len(network.factors))
+    factors: list[Factor] = []
+    for i in kept:
+        factor = network.factors[i]
+        if isinstance(factor, Factor):
+            factors.append(factor)
+        elif i in tunable or math.prod(sizes[v] for v in factor.scope) <= MAX_EXPANDED:
+            factors.append(Factor(factor.scope, network.table(i)))
+        else:
+            factors += _chain(factor, sizes)
+    children = tuple(factor.scope[-1] for factor in factors) if network.directed else None
+    variables = tuple(sorted(children)) if children is not None else tuple(range(len(sizes)))
+    log_scale = 0.0
+    if not network.normalised:
+        factors, log_scale = _scaled(network, factors, tunable)
+    squeezed = tuple(_squeezed(factor) if 1 in factor.table.shape else factor for factor in factors)
+    return FactorGraph(tuple(sizes), variables, squeezed, children, log_scale)
+
+
+def _ancestral(network: Network, needed: Iterable[int]) -> list[int]:
+    """The needed variables and their ancestors. The others are barren: their tables sum to one."""
+    found = set(needed) or {network.parents.index(())}  # A plan needs something to multiply.
+    pending = list(found)
+    while pending:
+        new = [parent for parent in network.parents[pending.pop()] if parent not in found]
+        found.update(new)
+        pending += new
+    return sorted(found)
+
+
+def _chain(node: NoisyMax, sizes: list[int]) -> Iterator[Factor]:
+    """Hidden variables, appended to `sizes`, hold the strongest effect so far (Heckerman's decomposition)."""
+    *parents, child = node.scope
+    states = np.arange(sizes[child])
+    hidden = range(len(sizes), len(sizes) + len(parents))
+    sizes += [sizes[child]] * len(parents)
+    yield Factor((hidden[0],), node.leak)
+    for parent, effect, before, after in zip(parents, node.effects, hidden, (*hidden[1:], child)):
+        no_stronger = np.cumsum(effect[:, ::-1], axis=1)[:, ::-1]
+        table = effect * (states < states[:, None, None]) + no_stronger * (states == states[:, None, None])
+        yield Factor((before, parent, after), table)
+
+
+def _scaled(network: Network, factors: list[Factor], tunable: Collection[int]) -> tuple[list[Factor], float]:
+    """Scale tables of weights, by powers of two, until each sums to at most one over the variables it owns.
+
+    A table owns its child or, in a Markov network, the variables that no earlier table mentions.
+    """
+    owned: set[int] = set()
+    scaled, exponent = [], 0
+    for number, factor in enumerate(factors):
+        own = factor.scope[-1:] if network.directed else [v for v in factor.scope if v not in owned]
+        owned.update(own)
+        peak = int(np.frexp(factor.table.max())[1])
+        total = np.ldexp(factor.table, -peak).sum(axis=tuple(map(factor.scope.index, own))).max()
+        shift = 0 if number in tunable or not total else peak + math.ceil(math.log2(total) - 1e-9)
+        table = np.asarray(np.ldexp(factor.table, -shift))
+        if not np.array_equal(np.ldexp(table, shift), factor.table):
+            raise CompileError(f"the entries of table {number} span more magnitudes than a double can hold")
+        scaled.append(Factor(factor.scope, table))
+        exponent += shift
+    for variable in range(len(network.variables)):
+        if variable not in owned:
+            shift = (network.sizes[variable] - 1).bit_length()
+            scaled.append(Factor((variable,), np.full(network.sizes[variable], 0.5**shift)))
+            exponent += shift
+    return scaled, exponent * math.log(2)
+
+
+def _squeezed(factor: Factor) -> Factor:
+    scope = tuple(v for v, size in zip(factor.scope, factor.table.shape) if size > 1)
+    return Factor(scope, factor.table.squeeze())

@@ -1,0 +1,66 @@
+"""The command line. It parses arguments, calls the public API, and prints."""
+
+import io
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from bncompile.cli import compile, infer, plan
+from bncompile.cli.terminal import progress_display
+
+COMMANDS = {"compile": compile.command, "infer": infer.command, "plan": plan.command}
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _name, _command in COMMANDS.items():
+    app.command(_name)(_command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"bncompile {version('bncompile')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _overview(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    """Exact inference in discrete Bayesian networks. Compile with: bncompile net.bif -o model.py"""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    words = sys.argv[1:] if arguments is None else arguments
+    if (
+        words
+        and words[0] not in (*COMMANDS, "-h", "--help", "--version")
+        and not _is_mistyped_command(words[0])
+    ):
+        words = ["compile", *words]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # Unwind on termination too, so that drafts of output files are removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        with progress_display():
+            app(words, prog_name="bncompile")
+    except (ValueError, OSError) as error:
+        sys.exit(f"error: {error}")
+    except MemoryError:
+        sys.exit("error: out of memory; try --max-memory, or --targets and --observed")
+
+
+def _is_mistyped_command(word: str) -> bool:
+    return word.isalpha() and not os.path.exists(word)

@@ -1,0 +1,28 @@
+"""`bncompile net.bif -o model.py`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import bncompile
+from bncompile.cli.shaping import NetworkFile, shaped
+from bncompile.options import Keywords
+
+
+@shaped
+def command(
+    network: NetworkFile,
+    output: Annotated[
+        Path, Option("--output", "-o", help="Its suffix picks the target: .py, .c, .ac, .npz, .html.")
+    ],
+    check: Annotated[bool, Option("--check", help="Write nothing; exit 1 if the output is stale.")] = False,
+    *,
+    options: Keywords,
+) -> None:
+    """Compile a network. This is the default command."""
+    if not check:
+        bncompile.write(network, output, **options)
+    elif stale := bncompile.stale(network, output, **options):
+        sys.exit(f"stale: {', '.join(map(str, stale))}; run the same command without --check")

@@ -1,0 +1,53 @@
+"""Evidence as it is typed: `xray=yes`, `bp=low,normal`, `dysp=yes:0.8,no:0.2`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from bncompile import CompileError, Network, read_evidence
+
+Findings = Annotated[
+    list[str] | None,
+    Option(
+        "--evidence", "-e", metavar="A=x", help="A finding A=x, a choice A=x,y or a likelihood A=x:0.8,y:0.2."
+    ),
+]
+EvidenceFile = Annotated[Path | None, Option(metavar="FILE", help="Evidence as JSON, or as a UAI .evid.")]
+
+
+def evidence(
+    network: Network, findings: list[str] | None, file: Path | None, encoding: str | None
+) -> dict[str, Any]:
+    known: dict[str, Any] = {} if file is None else dict(read_evidence(file, encoding))
+    return assignments(network, findings or (), known)
+
+
+def assignments(network: Network, texts: Iterable[str], known: dict[str, Any]) -> dict[str, Any]:
+    """Add typed findings to those already `known`."""
+    for text in texts:
+        name, value = split(network, text)
+        states = network.variables[network.positions[name]].states if name in network.positions else ()
+        parsed = value if value in states else _value(value.strip(), states)
+        if known.setdefault(name, parsed) != parsed:
+            raise CompileError(f"{name!r} is given twice, as {known[name]!r} and as {parsed!r}")
+    return known
+
+
+def split(network: Network, text: str) -> tuple[str, str]:
+    """Names and states may hold an equals sign themselves, so split where the left side is a variable."""
+    places = [i for i, character in enumerate(text) if character == "="]
+    place = next((i for i in places if text[:i].strip() in network.positions), places[0] if places else 0)
+    if not place or not text[place + 1 :].strip():
+        raise CompileError(f"expected VARIABLE=STATE, not {text!r}")
+    return text[:place].strip(), text[place + 1 :]
+
+
+def _value(text: str, states: tuple[str, ...]) -> object:
+    parts = [part.strip() for part in text.split(",")]
+    if text in states or not all(parts):
+        return text
+    if all(":" in part and part not in states for part in parts):
+        return {state.strip(): weight for state, _, weight in (part.rpartition(":") for part in parts)}
+    return text if len(parts) == 1 else set(parts)

@@ -1,0 +1,63 @@
+"""`bncompile plan net.bif`."""
+
+import json
+import math
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from bncompile import Compilation, CompileError, Options, memory, planner
+from bncompile.cli.shaping import Json, NetworkFile, shaped
+from bncompile.cli.terminal import print_table
+from bncompile.files import write_files
+from bncompile.options import Keywords
+
+
+@shaped
+def command(
+    network: NetworkFile,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", help="Write the chosen tree as PACE .td, and the moral graph as .gr."),
+    ] = None,
+    as_json: Json = False,
+    *,
+    options: Keywords,
+) -> None:
+    """Compare the planners, before any table is built."""
+    if output is not None and output.suffix not in (".td", ".gr", ""):
+        raise CompileError("plan writes a .td and a .gr; name one of them", file=str(output))
+    compilation = Compilation(network, Options(**options))
+    plans = compilation.plans()
+    chosen, names = plans[0], compilation.variable_names
+    if output is not None:
+        tree, graph = planner.write_td(chosen.decomposition, len(names)), planner.write_gr(chosen.problem)
+        write_files({output.with_suffix(".td"): tree.encode(), output.with_suffix(".gr"): graph.encode()})
+    if as_json:
+        print(json.dumps({"chosen": chosen.planner, "plans": [_facts(plan, names) for plan in plans]}))
+        return
+    header = "planner", "width", "cutset", "pieces", "terms", "memory", "time"
+    print_table(header, map(_row, plans), "<>>>>>>")
+    if chosen.conditioned:
+        print(f"\n{chosen.planner} conditions on {', '.join(names[v] for v in chosen.conditioned)}")
+
+
+def _facts(plan: planner.Plan, names: list[str]) -> dict[str, Any]:
+    seconds = memory.seconds(plan)
+    return {
+        "planner": plan.planner,
+        "width": plan.width,
+        "cutset": [names[v] for v in plan.cutset],
+        "conditioned": [names[v] for v in plan.conditioned],
+        "pieces": plan.pieces,
+        "terms": plan.terms,
+        "memory": plan.memory,
+        "seconds": seconds if math.isfinite(seconds) else None,
+    }
+
+
+def _row(plan: planner.Plan) -> tuple[str, ...]:
+    cutset = str(len(plan.cutset)) if plan.planner in ("cutset", "pearl") else "-"
+    costs = memory.amount(plan.terms), memory.size(plan.memory), memory.duration(memory.seconds(plan))
+    return plan.planner, str(plan.width), cutset, memory.amount(plan.pieces), *costs

@@ -1,0 +1,195 @@
+"""The pipeline: network and queries, roles, factors, plan, circuits. Each stage runs when it is first needed."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+from bncompile import memory, planner
+from bncompile.circuit.assembly import assemble
+from bncompile.circuit.builder import Builder
+from bncompile.circuit.contraction import contract
+from bncompile.circuit.inputs import allocate, tables
+from bncompile.circuit.lowering import FactorGraph, lower
+from bncompile.errors import CompileError, TooLarge
+from bncompile.frontend import as_network, read_text
+from bncompile.ir import Network, Scope
+from bncompile.options import Options
+from bncompile.planner import Decomposition, Plan
+from bncompile.roles import Roles, assign_roles
+from bncompile.targets.numpy.circuit import FIRST_INDICATOR
+from bncompile.targets.numpy.compiled import Compiled, Tunable, Variant
+
+if TYPE_CHECKING:
+    from bncompile.logic import Product, Query
+
+UNASKED_STATES = 300
+"""The budget for a circuit over several queries that nobody has asked for, but that callers may find handy."""
+UNASKED_QUERIES = 8
+
+
+class Compilation:
+    """One network under one set of options, with what each stage made of it."""
+
+    def __init__(self, source: Any, options: Options | None = None) -> None:
+        self.source, self.options = source, options or Options()
+        self.network: Network = as_network(source, self.options.encoding)
+        self.products: dict[tuple[str, ...], Product] = {}
+        """The tree of each circuit with queries that has been built."""
+        self._plans: dict[tuple[Scope, Scope], Plan] = {}
+
+    @cached_property
+    def queries(self) -> "dict[str, Query]":
+        given, encoding = self.options.query, self.options.encoding
+        entries = [given] if isinstance(given, str | os.PathLike) else list(given)
+        if not entries:
+            if self.options.graph is not None:
+                raise CompileError("--graph says what queries speak of, so it needs a --query")
+            return {}
+        from bncompile import logic
+
+        sources = [
+            logic.Source(entry, None)
+            if isinstance(entry, str) and "=" in entry and not os.path.exists(entry)
+            else logic.Source(read_text(entry, encoding), os.fspath(entry))
+            for entry in entries
+        ]
+        graph = logic.load_graph(self.options.graph, self.network, encoding)
+        return logic.parse_queries(sources, self.network, graph)
+
+    @cached_property
+    def roles(self) -> Roles:
+        return assign_roles(self.network, self.queries, self.options)
+
+    @cached_property
+    def factors(self) -> FactorGraph:
+        return lower(self.network, self.roles.exposed, self.roles.tunable)
+
+    @cached_property
+    def plan(self) -> Plan:
+        """The plan of the network's own circuit."""
+        return self._plan(self.factors)
+
+    def plans(self) -> list[Plan]:
+        """What each planner offers, the chosen one first. No table is built."""
+        options, problem = self.options, self.factors.problem()
+        budget = options.budget and int(options.budget * memory.TABLE_SHARE)
+        compared = planner.compare(problem, effort=options.effort, seed=options.seed, max_memory=budget)
+        chosen = [
+            plan for plan in compared if plan.planner == options.planner and self._decomposition is None
+        ]
+        return [*(chosen or [self.plan]), *(plan for plan in compared if not chosen or plan is not chosen[0])]
+
+    @cached_property
+    def compiled(self) -> Compiled:
+        network, roles = self.network, self.roles
+        variants = [self._network_variant(self.plan), *self._query_variants()]
+        if roles.maximised:
+            variants.append(self._network_variant(self._plan(self.factors, roles.maximised)))
+        variables = {network.variables[v].name: network.variables[v].states for v in roles.exposed}
+        tunable, first = {}, FIRST_INDICATOR + sum(map(len, variables.values())) + 2 * len(roles.queries)
+        for v in roles.tunable:
+            table, variable = network.table(v), network.variables[v]
+            tunable[variable.name] = Tunable(first, table.shape, variable.states)
+            first += table.size
+        names = (*network.positions, *self.queries)
+        pruned = tuple(name for name in names if name not in variables and name not in roles.queries)
+        return Compiled(
+            network.name,
+            variables,
+            roles.queries,
+            roles.targets,
+            pruned,
+            tunable,
+            self.options.budget,
+            tuple(variants),
+        )
+
+    @cached_property
+    def _decomposition(self) -> Decomposition | None:
+        given = self.options.decomposition
+        if given is None or isinstance(given, Decomposition):
+            return given
+        decomposition = planner.read_td(read_text(given, self.options.encoding), os.fspath(given))
+        try:
+            planner.validate(decomposition, self.factors.problem(), self.variable_names)
+        except CompileError as error:
+            raise CompileError(error.cause, file=os.fspath(given)) from None
+        return decomposition
+
+    @cached_property
+    def variable_names(self) -> list[str]:
+        """A name for each variable of the factors, hidden ones included."""
+        names = list(self.network.positions)
+        return names + [f"(hidden {i + 1})" for i in range(len(self.factors.sizes) - len(names))]
+
+    def _plan(self, graph: FactorGraph, maximised: Scope = ()) -> Plan:
+        options, problem = self.options, graph.problem(maximised)
+
+        def make_plan(budget: int | None) -> Plan:
+            given = self._decomposition
+            return planner.plan(
+                problem,
+                options.planner,
+                effort=options.effort,
+                seed=options.seed,
+                decomposition=given,
+                max_memory=budget,
+            )
+
+        if (graph.variables, maximised) not in self._plans:
+            self._plans[graph.variables, maximised] = memory.affordable(make_plan, options.budget)
+        return self._plans[graph.variables, maximised]
+
+    def _network_variant(self, plan: Plan) -> Variant:
+        builder, graph, budget = Builder(), self.factors, self.options.budget
+        inputs = allocate(builder, self.network, self.roles, graph.sizes, plan.conditioned)
+        spare = None if budget is None else (budget - plan.memory) // memory.BYTES_PER_TERM
+        root = contract(builder, plan, tables(builder, graph, inputs), spare)
+        circuit = assemble(builder, root, list(inputs.selectors.values()))
+        maximised = self.roles.maximised if plan is not self.plan else ()
+        names = tuple(self.network.variables[v].name for v in maximised)
+        return Variant(circuit, (), names, graph.variables == self.roles.exposed, graph.log_scale)
+
+    def _query_variants(self) -> Iterator[Variant]:
+        """Each query alone, then with those that will be observed, then all together if that comes cheap."""
+        names, observed = self.roles.queries, self.roles.observed_queries
+        groups = [(name,) for name in names] + [observed] * (len(observed) > 1)
+        groups += [tuple(n for n in names if n == name or n in observed) for name in names]
+        needed = dict.fromkeys(groups)
+        for group in needed:
+            yield self._query_variant(group, self.options.max_states)
+        if names in needed or not 1 < len(names) <= UNASKED_QUERIES:
+            return
+        try:
+            yield self._query_variant(names, UNASKED_STATES)
+        except TooLarge:
+            for pair in combinations(names, 2) if 2 < len(names) <= UNASKED_QUERIES // 2 else ():
+                with suppress(TooLarge):
+                    yield self._query_variant(pair, UNASKED_STATES)
+
+    def _query_variant(self, names: Sequence[str], max_states: int | None) -> Variant:
+        from bncompile import logic
+
+        options, roles, builder = self.options, self.roles, Builder()
+        queries = [self.queries[name] for name in names]
+        read = frozenset().union(*(query.variables for query in queries))
+        graph = lower(self.network, read.union(roles.exposed), roles.tunable)
+        may_condition = options.budget is not None or options.planner == "pearl" or self.plan.conditioned
+        conditioned = self._plan(graph).conditioned if may_condition else ()
+        inputs = allocate(builder, self.network, roles, graph.sizes, conditioned)
+        product = self.products[tuple(names)] = logic.build_queries(
+            builder,
+            graph.sizes,
+            tables(builder, graph, inputs, read),
+            queries,
+            [inputs.queries[name] for name in names],
+            max_states=max_states or logic.DEFAULT_MAX_STATES,
+            effort=options.effort,
+            seed=options.seed,
+            decomposition=self._decomposition,
+        )
+        circuit = assemble(builder, product.root, list(inputs.selectors.values()))
+        return Variant(circuit, tuple(names), (), graph.variables == roles.exposed, graph.log_scale)

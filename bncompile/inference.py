@@ -1,0 +1,69 @@
+"""Answers one question, compiling no more than it needs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Unpack
+
+from bncompile.api import model_of
+from bncompile.compilation import Compilation
+from bncompile.errors import CompileError
+from bncompile.frontend import as_network
+from bncompile.options import Keywords, Options
+from bncompile.roles import named
+from bncompile.targets.numpy.labels import Marginals
+
+ONE_OFF_EFFORT = 1
+"""A longer search would cost more than it saves on a single case."""
+
+
+@dataclass(frozen=True)
+class Inference:
+    log_probability: float
+    """Of the evidence."""
+    marginals: Marginals = field(default_factory=dict)
+    assignment: dict[str, str] | None = None
+    """The most probable explanation, or the marginal MAP, if one was asked for."""
+    log_posterior: float | None = None
+    """Of that assignment, given the evidence."""
+
+
+def infer(
+    source: Any,
+    variables: Sequence[str] = (),
+    evidence: Mapping[str, Any] | None = None,
+    *,
+    do: Mapping[str, Any] | None = None,
+    mpe: bool = False,
+    **options: Unpack[Keywords],
+) -> Inference:
+    """The posteriors of `variables` (by default, of all variables and queries), under evidence and do().
+
+    With `mpe`, their states in the most probable explanation instead; with the option `map`, that set's MAP.
+    """
+    evidence, do, given = evidence or {}, do or {}, Options(**options)
+    if mpe and given.map:
+        raise CompileError("--mpe maximises over all variables and --map over some; choose one")
+    network = as_network(source, given.encoding)
+    known = dict.fromkeys([*network.positions, *Compilation(network, given).queries])
+    asked = named(list(variables) or given.map or given.targets or list(known), known, "target")
+    observed = named(list(evidence), known, "evidence")
+    narrowed: Keywords = {
+        "effort": options.get("effort", ONE_OFF_EFFORT),
+        "targets": list(network.positions) if mpe else asked,
+        "observed": observed,
+        "tunable": named(list(do), network.positions, "--do"),
+    }
+    model = model_of(Compilation(network, Options(**(options | narrowed))))
+    if do:
+        model = model.intervene(do)
+    if mpe or given.map:
+        assignment, log_posterior = (
+            model.mpe(evidence) if mpe else model.map(named(given.map, known, "--map"), evidence)
+        )
+        shown = {name: assignment[name] for name in asked if name in assignment}
+        return Inference(model.log_probability(evidence), {}, shown, log_posterior)
+    encoder = model.engine.encoder
+    log_probability, posteriors = model.engine.marginals(tuple(asked), encoder.case(evidence))
+    return Inference(
+        log_probability, {name: dict(zip(encoder.states[name], posteriors[name])) for name in asked}
+    )

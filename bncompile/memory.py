@@ -1,0 +1,83 @@
+"""Keeps plans within memory: by conditioning where that ends in reasonable time, and by refusing otherwise."""
+
+import math
+from collections.abc import Callable
+from decimal import Decimal
+
+from bncompile.errors import TooLarge
+from bncompile.planner import Plan
+
+TERMS_PER_SECOND = 3e8
+"""A rough rate for all marginals on large dense tables."""
+STEP_SECONDS = 2e-6
+"""A rough cost for each step of each piece, however small."""
+MAX_SECONDS_UNASKED = 600
+MAX_SECONDS = 30 * 86_400
+TABLE_SHARE = 0.8
+"""The part of a budget that is for tables. The rest is for the index arrays of sparse blocks."""
+BYTES_PER_TERM = 200
+"""What a sparse term takes, upward and downward, at the peak of scheduling."""
+_ALWAYS_FITS = 1 << 26
+
+
+def machine_memory() -> int:
+    import psutil
+
+    return int(psutil.virtual_memory().total)
+
+
+def seconds(plan: Plan) -> float:
+    """An estimate of the time that one case takes on one core."""
+    if plan.terms.bit_length() > 900:
+        return math.inf
+    return plan.terms / TERMS_PER_SECOND + (plan.pieces - 1) * plan.height * STEP_SECONDS
+
+
+def affordable(make_plan: Callable[[int | None], Plan], budget: int | None) -> Plan:
+    """The plan for the budget; or, without one, a plan that this machine can run."""
+    plan = make_plan(None if budget is None else int(budget * TABLE_SHARE))
+    limit, whole = MAX_SECONDS, plan
+    if budget is None and plan.memory > _ALWAYS_FITS and plan.memory > machine_memory() // 2:
+        limit = MAX_SECONDS_UNASKED
+        if seconds(plan) <= limit:
+            # A power of two, so that like machines make the same plan.
+            plan = make_plan(1 << machine_memory().bit_length() - 4)
+    if seconds(plan) > limit:
+        need = f"{size(whole.memory)} of memory" if whole.pieces == 1 else f"{amount(whole.pieces)} pieces"
+        advice = "name only what you need with --targets and --observed, or search harder with --effort 100"
+        if plan.planner not in ("auto", "given"):
+            advice = "use --planner auto; " + advice
+        if seconds(plan) <= MAX_SECONDS:
+            advice += (
+                f"; or pass --max-memory 2GB to work in pieces, for at least {duration(seconds(plan))} a case"
+            )
+        raise TooLarge(
+            f"the network is too wide: its plan has width {whole.width} and {amount(whole.terms)} terms, and "
+            f"needs {need}. Try to {advice}"
+        )
+    return plan
+
+
+def amount(count: int) -> str:
+    """A count of any size, in a few characters."""
+    return f"{count:,}" if count < 10**12 else f"{Decimal(count):.1e}"
+
+
+def size(count: int) -> str:
+    power = min(max(count.bit_length() - 1, 0) // 10, 5)
+    scaled, unit = Decimal(count) / 1024**power, ("B", "kB", "MB", "GB", "TB", "PB")[power]
+    return f"{scaled:{'.1e' if scaled > 1024 else '.1f' if power and scaled < 10 else '.0f'}} {unit}"
+
+
+def duration(time: float) -> str:
+    for unit, length in (
+        ("years", 3.156e7),
+        ("days", 86_400),
+        ("h", 3600),
+        ("min", 60),
+        ("s", 1),
+        ("ms", 1e-3),
+    ):
+        if time >= length:
+            return f"{time / length:.3g} {unit}"
+    return "< 1 ms"

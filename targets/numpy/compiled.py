@@ -1,0 +1,66 @@
+"""Everything that the compiler hands to a target: the names, and a circuit for each kind of question."""
+
+from typing import NamedTuple
+
+from .circuit import FIRST_INDICATOR, Circuit, Floats, Ints, boundaries
+
+QUERY_STATES = ("false", "true")
+
+
+class Variant(NamedTuple):
+    """A circuit that knows some of the queries, or that maximises over some variables.
+
+    The true total is `exp(log_scale)` times its root. It is `complete` if it sums over no variable but those
+    with indicators, so that its largest term is the most probable explanation.
+    """
+
+    circuit: Circuit
+    queries: tuple[str, ...]
+    maximised: tuple[str, ...]
+    complete: bool
+    log_scale: float
+
+
+class Tunable(NamedTuple):
+    """A table that lies among the inputs of every circuit, in C order from slot `first`."""
+
+    first: int
+    shape: tuple[int, ...]
+    states: tuple[str, ...]
+
+
+class Tables(NamedTuple):
+    """The network's own tables end to end, one per variable, for questions that need only a few of them.
+
+    Variables are numbered in the order in which the plan eliminates them, and a scope ends with its child.
+    `numbers` holds the number of each of the model's variables.
+    """
+
+    numbers: Ints
+    sizes: Ints
+    arities: Ints
+    scopes: Ints
+    entries: Floats
+
+
+class Compiled(NamedTuple):
+    """`variants[0]` is the network alone. All variants have the same indicators: variables, then queries."""
+
+    name: str
+    variables: dict[str, tuple[str, ...]]
+    queries: tuple[str, ...]
+    targets: tuple[str, ...]
+    pruned: tuple[str, ...]
+    tunable: dict[str, Tunable]
+    max_memory: int | None
+    variants: tuple[Variant, ...]
+    tables: Tables | None = None
+
+    def states(self) -> dict[str, tuple[str, ...]]:
+        return self.variables | dict.fromkeys(self.queries, QUERY_STATES)
+
+    def indicators(self) -> dict[str, range]:
+        """The slots of the indicators of each variable and query."""
+        states = self.states()
+        ends = (FIRST_INDICATOR + boundaries([len(names) for names in states.values()])).tolist()
+        return dict(zip(states, map(range, ends, ends[1:])))

@@ -1,0 +1,130 @@
+"""The stored form of a compiled model: a NumPy `.npz` of plain arrays, one of them a JSON header."""
+
+import io
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .circuit import Circuit, Dense, Ints, Operand, Sparse
+from .compiled import Compiled, Tables, Tunable, Variant
+
+FORMAT, VERSION = "bncompile", 1
+
+
+def to_bytes(compiled: Compiled) -> bytes:
+    arrays: dict[str, NDArray[Any]] = {}
+    header = compiled._asdict() | {
+        "format": FORMAT,
+        "version": VERSION,
+        "tables": compiled.tables is not None,
+    }
+    header["variants"] = [
+        variant._asdict() | {"circuit": _put_circuit(variant.circuit, f"{number}/", arrays)}
+        for number, variant in enumerate(compiled.variants)
+    ]
+    if compiled.tables is not None:
+        arrays |= {f"tables/{name}": array for name, array in compiled.tables._asdict().items()}
+    packed: dict[str, Any] = {name: _packed(array) for name, array in arrays.items()}
+    file = io.BytesIO()
+    np.savez_compressed(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **packed)
+    return file.getvalue()
+
+
+def from_bytes(data: bytes) -> Compiled:
+    """Read what `to_bytes` wrote. `bncompile.load` checks files that come from elsewhere."""
+    with np.load(io.BytesIO(data), allow_pickle=False) as file:
+        header = json.loads(file["header"].tobytes())
+        arrays = {name: _unpacked(file[name]) for name in file.files if name != "header"}
+    variants = tuple(
+        Variant(
+            _get_circuit(variant["circuit"], f"{number}/", arrays),
+            tuple(variant["queries"]),
+            tuple(variant["maximised"]),
+            variant["complete"],
+            variant["log_scale"],
+        )
+        for number, variant in enumerate(header["variants"])
+    )
+    return Compiled(
+        header["name"],
+        {name: tuple(states) for name, states in header["variables"].items()},
+        tuple(header["queries"]),
+        tuple(header["targets"]),
+        tuple(header["pruned"]),
+        {
+            name: Tunable(first, tuple(shape), tuple(states))
+            for name, (first, shape, states) in header["tunable"].items()
+        },
+        header["max_memory"],
+        variants,
+        Tables(*(arrays[f"tables/{name}"] for name in Tables._fields)) if header["tables"] else None,
+    )
+
+
+def _packed(array: NDArray[Any]) -> NDArray[Any]:
+    """Integers become differences, split into four planes of bytes: both smaller and quicker to inflate."""
+    if array.dtype.kind == "f":
+        return array
+    return np.diff(array, prepend=0).astype("<i4").view(np.uint8).reshape(-1, 4).T.copy()
+
+
+def _unpacked(array: NDArray[Any]) -> NDArray[Any]:
+    if array.dtype.kind == "f":
+        return array
+    return np.cumsum(np.stack(list(array), axis=1).view("<i4"), dtype=np.int32)
+
+
+def _put_circuit(circuit: Circuit, prefix: str, arrays: dict[str, NDArray[Any]]) -> dict[str, Any]:
+    """Add the circuit's arrays, and return the rest of it for the header."""
+    indexed: list[Ints] = [np.zeros(0, np.int32)]
+
+    def operand(table: Operand) -> dict[str, Any]:
+        if isinstance(table.slots, range):
+            return {"axes": table.axes, "first": table.slots.start, "size": len(table.slots)}
+        indexed.append(table.slots)
+        return {"axes": table.axes, "first": None, "size": len(table.slots)}
+
+    dense = [
+        block._asdict()
+        | {
+            "left": operand(block.left),
+            "right": operand(block.right),
+            "out": (block.out.start, block.out.stop),
+        }
+        for block in circuit.dense
+    ]
+    own = circuit.sparse._asdict() | {"inputs": circuit.inputs, "indexed": np.concatenate(indexed)}
+    arrays |= {prefix + name: array for name, array in own.items()}
+    return {
+        "dense": dense,
+        "outputs": circuit.outputs.tolist(),
+        "selectors": [(selector.start, selector.stop) for selector in circuit.selectors],
+        "max_level": circuit.max_level,
+    }
+
+
+def _get_circuit(header: dict[str, Any], prefix: str, arrays: Mapping[str, NDArray[Any]]) -> Circuit:
+    indexed = arrays[prefix + "indexed"]
+
+    def operand(table: dict[str, Any]) -> Operand:
+        nonlocal indexed
+        if table["first"] is not None:
+            return Operand(range(table["first"], table["first"] + table["size"]), tuple(table["axes"]))
+        slots, indexed = indexed[: table["size"]], indexed[table["size"] :]
+        return Operand(slots, tuple(table["axes"]))
+
+    def dense(block: dict[str, Any]) -> Dense:
+        tables = operand(block["left"]), operand(block["right"]), range(*block["out"])
+        return Dense(tuple(block["sizes"]), *tables, tuple(block["axes"]), block["level"], block["origin"])
+
+    return Circuit(
+        arrays[prefix + "inputs"],
+        tuple(map(dense, header["dense"])),
+        Sparse(*(arrays[prefix + name] for name in Sparse._fields)),
+        np.array(header["outputs"]),
+        tuple(range(*selector) for selector in header["selectors"]),
+        header["max_level"],
+    )
