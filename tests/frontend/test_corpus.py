@@ -7,6 +7,7 @@ import re
 import numpy as np
 import pytest
 
+import bncompile
 from bncompile.errors import CompileError
 from bncompile.frontend import read_evidence, read_network
 from tests.corpus import CORPUS, needs_corpus
@@ -92,3 +93,20 @@ def test_both_conventions_of_evidence():
     old, new = (read_evidence(FORMATS / f"uai/Promedus_24.{kind}.evid") for kind in ("old", "uai"))
     assert old == new
     assert len(new) == 4
+
+
+@pytest.mark.parametrize("solution", sorted(FORMATS.glob("uai/*.PR")), ids=lambda path: path.name)
+def test_uai_instances_match_their_published_solutions(solution):
+    model, evidence = (
+        bncompile.compile(solution.with_suffix(""), effort=0),
+        read_evidence(solution.with_suffix(".evid")),
+    )
+    log10 = model.log_probability(evidence) / np.log(10)
+    assert log10 == pytest.approx(float(solution.read_text().split()[-1]), rel=1e-5)
+    ours = [
+        number
+        for marginal in model.marginals(evidence).values()
+        for number in (len(marginal), *marginal.values())
+    ]
+    published = solution.with_suffix(".MAR").read_text().split()[2:]
+    np.testing.assert_allclose(ours, np.array(published, dtype=float), rtol=0, atol=1e-6)
