@@ -24,6 +24,8 @@ REJECT, ACCEPT = 0, 1
 FRESH = 2
 """The first state that is not a sink. In an inert automaton, it is the state of a part that does not concern it."""
 
+_FEW = 16
+"""So few pairs are not worth sorting to find the distinct ones."""
 _CHUNK = 1 << 15
 _MAX_REMEMBERED = 1 << 20
 
@@ -89,31 +91,36 @@ class Transitions(ABC):
 
     def __init__(self, dtype: DTypeLike = np.int32) -> None:
         self.store = Store(dtype)
-        self._known: dict[Step, dict[int, int]] = {}
+        self._known: dict[tuple[object, ...], dict[int, int]] = {}
         self._remembered = 0
 
     def glue(self, step: Step, left: Ints, right: Ints) -> Ints:
         result = np.minimum(left, right)
         undecided = (result >= FRESH).nonzero()[0]
+        pairs = left[undecided] << 32 | right[undecided]
+        if len(pairs) <= _FEW:
+            result[undecided] = self._recall(step, pairs)
+            return result
+        pairs, positions = np.unique(pairs, return_inverse=True)
         before = self.store.bytes
-        for start in range(0, len(undecided), _CHUNK):
-            chunk = undecided[start : start + _CHUNK]
-            result[chunk] = self._recall(step, (left[chunk] << 32 | right[chunk]).tolist())
+        for start in range(0, len(pairs), _CHUNK):
+            pairs[start : start + _CHUNK] = self._recall(step, pairs[start : start + _CHUNK])
             step.budget.check_storage(self.store.bytes - before, self.store.bytes)
+        result[undecided] = pairs[positions]
         return result
 
-    def _recall(self, step: Step, pairs: list[int]) -> Ints:
+    def _recall(self, step: Step, pairs: Ints) -> Ints:
         if self._remembered > _MAX_REMEMBERED:
             self._known, self._remembered = {}, 0
-        known = self._known.setdefault(step, {})
-        result = ints(map(known.get, pairs, repeat(-1)), len(pairs))
+        known = self._known.setdefault(step[:-1], {})
+        result = ints(map(known.get, pairs.tolist(), repeat(-1)), len(pairs))
         missing = (result < 0).nonzero()[0]
         if len(missing):
-            new, positions = np.unique(ints(pairs)[missing], return_inverse=True)
-            glued = self._glue(step, new >> 32, new & 0xFFFFFFFF)
+            step.budget.spend(len(missing))
+            new = pairs[missing]
+            result[missing] = glued = self._glue(step, new >> 32, new & 0xFFFFFFFF)
             known.update(zip(new.tolist(), glued.tolist()))
             self._remembered += len(new)
-            result[missing] = glued[positions]
         return result
 
     @abstractmethod
@@ -143,6 +150,8 @@ class Automaton(Transitions):
         """Whether its states say anything about boundary vertices."""
         self.is_inert: bool = is_inert and all(part.is_inert for part in parts)
         """Whether it stays FRESH until it reads a formula, and gluing on FRESH changes nothing."""
+        self.bits_per_vertex: float = max((part.bits_per_vertex for part in parts), default=0.0)
+        """Each boundary vertex multiplies the size of one state by about two to this power."""
         self.readers: frozenset[object] = frozenset([self]).union(*(part.readers for part in parts))
         """Itself and the automata within it: the keys of `Scene.formulas` that concern it."""
 
@@ -157,6 +166,10 @@ class Automaton(Transitions):
         if undecided.any():
             result[undecided] = self._accepts(states[undecided])
         return result
+
+    def outcomes(self, states: Ints) -> Bools:
+        """The truth of each query that it decides, in a column."""
+        return self.accepts(states)[:, None]
 
     @abstractmethod
     def leaf(self, scene: Scene) -> Ints:

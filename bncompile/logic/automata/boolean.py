@@ -67,6 +67,12 @@ class Parallel(Automaton):
         return np.stack([part.accepts(rows[:, i]) for i, part in enumerate(self._parts)], axis=1)
 
 
+class Several(Parallel):
+    """Decides several queries at once."""
+
+    outcomes = Parallel.verdicts
+
+
 class Conjunction(Parallel):
     def __init__(self, parts: Sequence[Automaton]) -> None:
         super().__init__(parts)

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
 
 DEFAULT_MAX_STATES = 500_000
+
 _ROWS_PER_STATE = 40
+_WORK_PER_STATE = 40
 _TOTAL_PER_STATE = 200
 _BYTES_PER_STATE = 100
-_STEPS_STORED = 20
+_NODES_STORED = 20
 
 
 class Overflow(Exception):
@@ -27,23 +28,38 @@ class Overflow(Exception):
             raise
 
 
-class Budget(NamedTuple):
-    states: int
-    """At one node of the tree."""
+class Budget:
+    def __init__(self, states: int) -> None:
+        self._states = states
+        # A small budget is meant to keep states few, not to rule out a long tree or a wide network.
+        self._scale = max(states, DEFAULT_MAX_STATES)
+        self.work = 0
+        """Transitions worked out so far, by all automata."""
 
     def check_states(self, count: int) -> None:
-        if count > self.states:
-            raise Overflow
-
-    def check_rows(self, count: int) -> None:
-        """Call before making an array of this many transitions or terms."""
-        self.check_states(count // _ROWS_PER_STATE)
-
-    def check_total(self, count: int) -> None:
-        """The transitions or terms of the whole tree so far. A small budget still allows a long tree."""
-        if count > _TOTAL_PER_STATE * max(self.states, DEFAULT_MAX_STATES):
-            raise Overflow
+        """The states at one node of the tree."""
+        _check(count, self._states)
 
     def check_storage(self, new: int, total: int) -> None:
         """States that are sets of states count by their size: the bytes made at this node, and in all."""
-        self.check_states(max(new, total // _STEPS_STORED) // _BYTES_PER_STATE)
+        _check(new, _BYTES_PER_STATE * self._states)
+        _check(total, _BYTES_PER_STATE * _NODES_STORED * self._scale)
+
+    def check_rows(self, count: int, so_far: int = 0) -> None:
+        """Call before making an array of `count` transitions or terms, on top of those kept `so_far`."""
+        _check(count, _ROWS_PER_STATE * self._scale)
+        _check(count + so_far, _TOTAL_PER_STATE * self._scale)
+
+    def spend(self, work: int) -> None:
+        """Call before working out this many transitions."""
+        self.work += work
+        self.foresee(0)
+
+    def foresee(self, work: int) -> None:
+        """Give up now if this much more work, which is still to come, would be too much."""
+        _check(self.work + work, _WORK_PER_STATE * self._scale)
+
+
+def _check(amount: int, limit: int) -> None:
+    if amount > limit:
+        raise Overflow

@@ -17,6 +17,8 @@ from bncompile.logic.formula import Counter, Var
 from bncompile.logic.graph import Bools, EdgeDomain
 
 _KNOWN, _PENDING, _ELSEWHERE, _BOUNDARY = range(4)
+_COLUMNS_PER_TRANSITION = 4
+_BITS_PER_VERTEX = 0.25
 
 
 class Elements(Automaton):
@@ -27,6 +29,7 @@ class Elements(Automaton):
         super().__init__([body], origin=var.origin, has_boundary=self._over_vertices)
         self._var, self._body, self._counter = var, body, counter
         self.watches -= {var}
+        self.bits_per_vertex += _BITS_PER_VERTEX
 
     def leaf(self, scene: Scene) -> Ints:
         here = scene.element
@@ -50,6 +53,7 @@ class Elements(Automaton):
         owners_a, pending_a, times_a = self.store.get_pairs(a[:, _PENDING])
         owners_b, pending_b, times_b = self.store.get_pairs(b[:, _PENDING])
         step.budget.check_rows(len(owners_a) + len(owners_b))
+        step.budget.spend((len(owners_a) + len(owners_b) + placed_a.size) // _COLUMNS_PER_TRANSITION)
         closing = step._replace(closed=step.closed | {self._var})
         forgotten = self._body.glue(
             closing,

@@ -28,7 +28,8 @@ class Scene:
 
     def branch(self, column: Column, options: Sequence[int]) -> "Scene":
         """Each row once for each option of a new column."""
-        self.budget.check_states(rows := self.rows * len(options))
+        rows = self.rows * len(options)
+        self.budget.check_rows(rows * (len(self.columns) + 1))
         columns = {name: values.repeat(len(options)) for name, values in self.columns.items()}
         return replace(self, columns={**columns, column: np.array(list(options) * self.rows)}, rows=rows)
 

@@ -6,9 +6,10 @@ most do, it has one live state, and gluing is one `and` of two bitsets and an `o
 """
 
 from collections.abc import Sequence
-from math import prod
+from math import log2, prod
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bncompile.logic.arrays import Ints, Match, distinct, fold
 from bncompile.logic.automata.base import ACCEPT, REJECT, Automaton, Step, Transitions
@@ -17,8 +18,9 @@ from bncompile.logic.formula import Var
 from bncompile.logic.graph import Bools, EdgeDomain
 
 _BITS_AT_ONCE = 1 << 23
-_BITS_PER_ROW = 512
-"""About how many bits are glued in the time that one row of a table takes."""
+_BITS_PER_TRANSITION = 512
+_PAIRS_PER_TRANSITION = 3
+"""About how many are glued in the time that the budget counts as one transition."""
 
 
 class Relations(Transitions):
@@ -28,7 +30,7 @@ class Relations(Transitions):
         super().__init__(np.uint8)
         self._colours = colours
 
-    def number(self, packed: np.ndarray) -> Ints:
+    def number(self, packed: NDArray[np.uint8]) -> Ints:
         return np.where(packed.any(axis=1), self.store.put(packed), REJECT)
 
     def unite(self, keys: Ints, relations: Ints) -> tuple[Ints, Ints]:
@@ -43,7 +45,8 @@ class Relations(Transitions):
 
     def _glue(self, step: Step, left: Ints, right: Ints) -> Ints:
         bits = self._colours**step.width
-        step.budget.check_rows(max(bits, bits * len(left) // _BITS_PER_ROW))
+        step.budget.check_rows(bits)
+        step.budget.spend(bits * len(left) // _BITS_PER_TRANSITION)
         chunk, before, results = max(1, _BITS_AT_ONCE // bits), self.store.bytes, []
         for start in range(0, len(left), chunk):
             both = self._widen(left[start : start + chunk], step.left, step)
@@ -52,23 +55,18 @@ class Relations(Transitions):
             step.budget.check_storage(self.store.bytes - before, self.store.bytes)
         return np.concatenate(results)
 
-    def _widen(self, relations: Ints, positions: tuple[int, ...], step: Step) -> np.ndarray:
+    def _widen(self, relations: Ints, positions: tuple[int, ...], step: Step) -> NDArray[np.uint8]:
         """Bitsets over all the vertices of the step, with an axis for the forgotten ones and one for the rest."""
         found, where = distinct(relations)
-        packed, gone = self.store.get(found), self._colours**step.forgotten
-        if len(positions) < step.width or self._colours ** (step.width - step.forgotten) % 8:
-            bits = np.unpackbits(packed, axis=1).take(
-                _restriction(self._colours, positions, step.width), axis=1
-            )
-            packed = np.packbits(bits.reshape(len(found), gone, -1), axis=2)
-        widened: np.ndarray = packed.reshape(len(found), gone, -1)[where]
-        return widened
-
-
-def _restriction(colours: int, positions: tuple[int, ...], width: int) -> Ints:
-    """For each colouring of all the vertices, the number of its part on these positions."""
-    shape = [colours if p in positions else 1 for p in range(width)]
-    return np.broadcast_to(np.arange(prod(shape)).reshape(shape), [colours] * width).ravel()
+        colours, packed = self._colours, self.store.get(found)
+        shape = len(found), colours**step.forgotten, -1
+        if len(positions) < step.width or colours ** (step.width - step.forgotten) % 8:
+            bits = np.unpackbits(packed, axis=1, count=colours ** len(positions))
+            for position in reversed(range(step.width)):
+                if position not in positions:
+                    bits = bits.reshape(-1, colours ** (step.width - position - 1)).repeat(colours, axis=0)
+            packed = np.packbits(bits.reshape(shape), axis=2)
+        return packed.reshape(shape)[where]
 
 
 class Sets(Automaton):
@@ -81,6 +79,7 @@ class Sets(Automaton):
         self._of_vertices = [var for var in colourings if var not in self._of_edges]
         self._colours = prod(var.colours for var in self._of_vertices)
         super().__init__([body], origin=colourings[0].origin, has_boundary=self._colours > 1)
+        self.bits_per_vertex += log2(self._colours) + body.has_boundary
         self._body, self._relations = body, Relations(self._colours)
 
     def leaf(self, scene: Scene) -> Ints:
@@ -104,6 +103,7 @@ class Sets(Automaton):
         owners_b, states_b, relations_b = self.store.get_pairs(right)
         match = Match(owners, owners_b)
         step.budget.check_rows(match.size)
+        step.budget.spend(match.size // _PAIRS_PER_TRANSITION)
         a, b = match.pairs()
         relations = self._relations.glue(step._replace(closed=frozenset()), relations_a[a], relations_b[b])
         agreeing = relations != REJECT

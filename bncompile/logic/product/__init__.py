@@ -16,6 +16,8 @@ from bncompile.logic.product.run import run_automaton
 from bncompile.logic.query import Query
 from bncompile.planner import DEFAULT_EFFORT, Decomposition
 
+_STATES_FOR_FULL_EFFORT = 10_000
+
 
 @dataclass(frozen=True)
 class Product:
@@ -47,7 +49,9 @@ def build_queries(
     """
     reading = read([query.translation for query in queries])
     model, graph = CostModel(sizes, [table.scope for table in tables], reading), queries[0].graph
-    tree = (decomposition and follow(model, decomposition, graph)) or plan_product(model, effort, seed)
+    # With a small budget, only what is cheap anyway can succeed, so a long search would be wasted.
+    search = effort * min(1.0, max_states / _STATES_FOR_FULL_EFFORT)
+    tree = (decomposition and follow(model, decomposition, graph)) or plan_product(model, search, seed)
     outline, gathered = outline_of(tree, reading), gather(tree, graph)
     budget = Budget(max_states)
     emitter = Emitter(builder, sizes, gathered.origins, budget)

@@ -1,8 +1,8 @@
 """Estimates what a contraction tree costs when its tables have a row for each automaton state as well.
 
 The inputs are the network's tables and then the leaves. They are tied by indices: network variables, graph
-vertices and gates. A part's states are at most what its open indices can hold, and at most the number of ways to
-set the variables that it has summed out. A join costs the product of both sides' states, which is why a
+vertices and gates. A part's states are at most what its open indices can hold, and at most the number of ways
+to set the variables that it has summed out. A join costs the product of both sides' states, which is why a
 path-like tree, in which one side is always small, often beats a narrower one.
 """
 
@@ -12,14 +12,16 @@ from math import log2
 from typing import NamedTuple, TypeVar
 
 from bncompile.ir import Scope
-from bncompile.logic.product.leaves import Reading
+from bncompile.logic.product.leaves import Leaf, Reading
 
 Indices = frozenset[int]
 T = TypeVar("T")
 
-_BITS_PER_VERTEX = 0.8
+_BITS_PER_VERTEX = 0.5
 _BITS_PER_VERTEX_OF_RANDOM_EDGES = 1.5
 """Fitted to connectivity. Where the vertices carry the values, those already tell much of the state."""
+_SIZE_BITS_PER_TERM = 5
+"""Gluing two states of this size takes as long as making one term."""
 _MAX_BITS = 500.0
 
 
@@ -35,45 +37,32 @@ class Part(NamedTuple):
 
 class CostModel:
     def __init__(self, sizes: Sequence[int], scopes: Sequence[Scope], reading: Reading) -> None:
-        self.variables, self.tables, self.leaves = len(sizes), len(scopes), len(reading.leaves)
-        self.value_bits = [log2(size) for size in sizes]
-        self.state_bits = [0.0] * len(sizes)
-        self.letter_bits = [
-            log2(reading.letters[v].max() + 1) if v in reading.letters else 0.0 for v in range(len(sizes))
-        ]
-        self._indices: dict[object, int] = {}
+        leaves, automaton = reading.leaves, reading.automaton
+        self.tables, self.leaves = len(scopes), len(leaves)
 
-        on_edges = {
-            leaf.element.domain.variables[leaf.element.index]
-            for leaf in reading.leaves
-            if leaf.element and len(leaf.vertices) == 2
-        }
-        vertex_bits = (
-            _BITS_PER_VERTEX if on_edges.isdisjoint(reading.letters) else _BITS_PER_VERTEX_OF_RANDOM_EDGES
-        )
-        everywhere = {gate for gate in reading.leaves[0].gates if len(gate.sites) == self.leaves}
-        self._base_bits = max([1.0, *(log2(gate.states) for gate in everywhere)])
+        # A gate over all the leaves is open everywhere, so it cannot tell one tree from another.
+        everywhere = [gate for gate in leaves[0].gates if len(gate.sites) == len(leaves)]
+        self._base_bits = log2(max((gate.states for gate in everywhere), default=2))
+        gates = dict.fromkeys(g for leaf in leaves for g in leaf.gates if 1 < len(g.sites) < len(leaves))
+        vertices = dict.fromkeys(v for leaf in leaves for v in leaf.vertices if automaton.has_boundary)
+        index = {owner: i for i, owner in enumerate([*vertices, *gates], len(sizes))}
+        self.vertices = {index[vertex]: vertex for vertex in vertices}
+        self.gates = frozenset(index[gate] for gate in gates)
         self.scopes = [frozenset(scope) for scope in scopes]
-        for leaf in reading.leaves:
-            vertices = leaf.vertices if reading.automaton.has_boundary else ()
-            gates = (gate for gate in leaf.gates if gate not in everywhere and len(gate.sites) > 1)
-            self.scopes.append(
-                frozenset(leaf.variables).union(
-                    (self._index(vertex, vertex_bits) for vertex in vertices),
-                    (self._index(gate, log2(gate.states)) for gate in gates),
-                )
-            )
-        self.vertices = {i: owner for owner, i in self._indices.items() if isinstance(owner, int)}
-        """The vertex that each index of a vertex stands for."""
-        self.gates = frozenset(self._indices.values()).difference(self.vertices)
+        for leaf in leaves:
+            owners = filter(index.__contains__, (*leaf.vertices, *leaf.gates))
+            self.scopes.append(frozenset(leaf.variables).union(map(index.__getitem__, owners)))
 
-    def _index(self, owner: object, bits: float) -> int:
-        if owner not in self._indices:
-            self._indices[owner] = len(self.state_bits)
-            self.value_bits.append(0.0)
-            self.letter_bits.append(0.0)
-            self.state_bits.append(bits)
-        return self._indices[owner]
+        vertex_bits = (
+            _BITS_PER_VERTEX_OF_RANDOM_EDGES if any(map(_is_random_edge, leaves)) else _BITS_PER_VERTEX
+        )
+        vertex_bits = max(vertex_bits, automaton.bits_per_vertex / 2)
+        self.value_bits = [*map(log2, sizes), *[0.0] * len(index)]
+        self.state_bits = [0.0] * len(sizes) + [vertex_bits] * len(vertices) + [log2(g.states) for g in gates]
+        self._letter_bits = [0.0] * len(self.value_bits)
+        for variable, letters in reading.letters.items():
+            self._letter_bits[variable] = log2(letters.max() + 1)
+        self._size_bits, self._vertex_indices = automaton.bits_per_vertex, frozenset(self.vertices)
 
     def inputs(self) -> list[Part]:
         return [Part(scope, int(i >= self.tables), 0.0, 0.0) for i, scope in enumerate(self.scopes)]
@@ -81,17 +70,25 @@ class CostModel:
     def join(self, left: Part, right: Part, still_open: Indices) -> Part:
         leaves = left.leaves + right.leaves
         closed = (left.open | right.open) - still_open
-        hidden = left.hidden_bits + right.hidden_bits + sum(map(self.letter_bits.__getitem__, closed))
+        hidden = left.hidden_bits + right.hidden_bits + sum(map(self._letter_bits.__getitem__, closed))
         if not 0 < leaves < self.leaves:
             return Part(still_open, leaves, hidden, 0.0)
         held = self._base_bits + sum(map(self.state_bits.__getitem__, still_open))
         return Part(still_open, leaves, hidden, min(hidden, held))
 
     def terms(self, left: Part, right: Part) -> float:
-        bits = (
-            sum(map(self.value_bits.__getitem__, left.open | right.open)) + left.state_bits + right.state_bits
-        )
-        return float(2.0 ** min(bits, _MAX_BITS))
+        """The terms of a join or, if that is more, the time that its transitions take, counted in terms."""
+        indices = left.open | right.open
+        bits = sum(map(self.value_bits.__getitem__, indices))
+        if self._size_bits and left.leaves and right.leaves:
+            bits = max(bits, self._size_bits * len(indices & self._vertex_indices) - _SIZE_BITS_PER_TERM)
+        return float(2.0 ** min(bits + left.state_bits + right.state_bits, _MAX_BITS))
+
+
+def _is_random_edge(leaf: Leaf) -> bool:
+    if leaf.element is None or len(leaf.vertices) < 2:
+        return False
+    return leaf.element.domain.variables[leaf.element.index] in leaf.variables
 
 
 class Holders:
@@ -103,4 +100,4 @@ class Holders:
     def join(self, left: frozenset[T], right: frozenset[T]) -> frozenset[T]:
         for index in left & right:
             self._counts[index] -= 1
-        return frozenset(index for index in left | right if self._counts[index] > 1)
+        return frozenset([index for index in left | right if self._counts[index] > 1])

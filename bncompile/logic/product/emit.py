@@ -65,9 +65,8 @@ class Emitter:
 
     def _join(self, number: int, left: _Rows, right: _Rows, scope: Scope, run: Run) -> _Rows:
         join = Join(left.codes, left.scope, right.codes, right.scope, self._sizes)
+        self._budget.check_rows(join.match.size, self._terms)
         self._terms += join.match.size
-        self._budget.check_rows(join.match.size)
-        self._budget.check_total(self._terms)
         a, b = join.match.pairs()
         codes, states = join.codes(scope, a, b), None
         if left.states is not None and right.states is not None:

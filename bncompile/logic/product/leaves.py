@@ -8,7 +8,8 @@ import numpy as np
 
 from bncompile.ir import Scope
 from bncompile.logic.arrays import Ints
-from bncompile.logic.automata.boolean import Parallel
+from bncompile.logic.automata.base import Automaton
+from bncompile.logic.automata.boolean import Several
 from bncompile.logic.automata.translate import Gate, Site, Translation, facts_of
 from bncompile.logic.formula import Element, Formula
 from bncompile.logic.graph import EdgeDomain, Mask
@@ -27,14 +28,15 @@ class Leaf:
 class Reading:
     """All that some queries ask of a network."""
 
-    automaton: Parallel
+    automaton: Automaton
     leaves: Sequence[Leaf]
     letters: Mapping[int, Ints]
     """The letter of each state of each variable. States have one letter if no leaf can tell them apart."""
 
 
 def read(translations: Sequence[Translation]) -> Reading:
-    automaton = Parallel([translation.automaton for translation in translations])
+    automata = [translation.automaton for translation in translations]
+    automaton = Several(automata) if len(automata) > 1 else automata[0]
     sites: dict[Site | None, dict[object, Formula]] = defaultdict(dict)
     gates: dict[Site | None, list[Gate]] = defaultdict(list)
     for translation in translations:

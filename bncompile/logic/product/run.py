@@ -5,6 +5,7 @@ the product itself. The pass down is the minimisation of a tree automaton, node 
 every row of the sibling takes them to the same place.
 """
 
+from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
@@ -12,7 +13,7 @@ from math import prod
 import numpy as np
 
 from bncompile.ir import Scope
-from bncompile.logic.arrays import Ints, Match, ints, pieces
+from bncompile.logic.arrays import Ints, Match, distinct, ints, pieces
 from bncompile.logic.automata.base import Step
 from bncompile.logic.automata.budget import Budget, Overflow
 from bncompile.logic.automata.scene import Scene
@@ -22,6 +23,7 @@ from bncompile.logic.product.leaves import Leaf, Reading
 from bncompile.logic.product.outline import Node, Outline
 from bncompile.progress import track
 
+_RECENT, _DEAR = 3, 100_000
 _MAX_BOUNDARY = 60
 """Paths keep a set of boundary vertices in one integer."""
 
@@ -57,9 +59,18 @@ class _Rows:
 
 def run_automaton(reading: Reading, outline: Outline, sizes: Sequence[int], budget: Budget) -> Run:
     runner = _Runner(reading, outline, sizes, budget)
-    for number in track(outline.nodes, "Running the automaton", len(outline.nodes)):
+    ahead = Counter(len(node.vertices) for node in outline.nodes.values() if node.children)
+    recent = deque([0], maxlen=_RECENT)
+    for number, node in track(outline.nodes.items(), "Running the automaton", len(outline.nodes)):
         with Overflow.at(number):
+            before = budget.work
             runner.advance(number)
+            if node.children:
+                # If joins have become dear, those to come that are at least as wide will be dear too.
+                ahead[len(node.vertices)] -= 1
+                recent.append(budget.work - before)
+                if min(recent) > _DEAR:
+                    budget.foresee(min(recent) * sum(n for k, n in ahead.items() if k >= len(node.vertices)))
     return runner.minimise()
 
 
@@ -79,10 +90,9 @@ class _Runner:
         if len(node.vertices) > _MAX_BOUNDARY:
             raise Overflow
         codes, states = self._join(number, node) if node.leaf is None else self._start(node, node.leaf)
+        self.budget.check_states(len(distinct(states)[0]))
         codes, states, targets = group(codes, states)
         self.transitions += len(targets)
-        self.budget.check_states(len(states))
-        self.budget.check_total(self.transitions)
         self.rows[number], self.targets[number] = _Rows(node.scope, codes, states), targets.astype(np.int32)
 
     def _start(self, node: Node, leaf: Leaf) -> tuple[Ints, Ints]:
@@ -101,7 +111,7 @@ class _Runner:
     def _join(self, number: int, node: Node) -> tuple[Ints, Ints]:
         left, right = (self.rows.pop(child) for child in node.children)
         join = Join(left.codes, left.scope, right.codes, right.scope, self.alphabet)
-        self.budget.check_rows(join.match.size)
+        self.budget.check_rows(join.match.size, self.transitions)
         self.keys[number] = join.keys
         a, b = join.match.pairs()
         step = self._step(node, *(self.outline.nodes[child].boundary for child in node.children))
@@ -112,7 +122,7 @@ class _Runner:
         return Step(at_left, at_right, len(node.vertices), node.forgotten, node.closed, self.budget)
 
     def minimise(self) -> Run:
-        verdicts = self.automaton.verdicts(self.rows[self.outline.top].states)
+        verdicts = self.automaton.outcomes(self.rows[self.outline.top].states)
         outcomes, merged = np.unique(verdicts, axis=0, return_inverse=True)
         classes = {self.outline.top: merged.ravel()}
         starts, gluings = {}, {}
