@@ -77,9 +77,7 @@ class Compilation:
         options, problem = self.options, self.factors.problem()
         budget = options.budget and int(options.budget * memory.TABLE_SHARE)
         compared = planner.compare(problem, effort=options.effort, seed=options.seed, max_memory=budget)
-        chosen = [
-            plan for plan in compared if plan.planner == options.planner and self._decomposition is None
-        ]
+        chosen = [plan for plan in compared if plan.planner == options.planner and self._decomposition is None]
         return [*(chosen or [self.plan]), *(plan for plan in compared if not chosen or plan is not chosen[0])]
 
     @cached_property

@@ -64,6 +64,4 @@ def infer(
         return Inference(model.log_probability(evidence), {}, shown, log_posterior)
     encoder = model.engine.encoder
     log_probability, posteriors = model.engine.marginals(tuple(asked), encoder.case(evidence))
-    return Inference(
-        log_probability, {name: dict(zip(encoder.states[name], posteriors[name])) for name in asked}
-    )
+    return Inference(log_probability, {name: dict(zip(encoder.states[name], posteriors[name])) for name in asked})

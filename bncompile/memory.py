@@ -48,9 +48,7 @@ def affordable(make_plan: Callable[[int | None], Plan], budget: int | None) -> P
         if plan.planner not in ("auto", "given"):
             advice = "use --planner auto; " + advice
         if seconds(plan) <= MAX_SECONDS:
-            advice += (
-                f"; or pass --max-memory 2GB to work in pieces, for at least {duration(seconds(plan))} a case"
-            )
+            advice += f"; or pass --max-memory 2GB to work in pieces, for at least {duration(seconds(plan))} a case"
         raise TooLarge(
             f"the network is too wide: its plan has width {whole.width} and {amount(whole.terms)} terms, and "
             f"needs {need}. Try to {advice}"

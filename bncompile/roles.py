@@ -28,17 +28,13 @@ def assign_roles(network: Network, queries: Collection[str], options: Options) -
     variables = network.positions
     everything = dict.fromkeys([*variables, *queries])
     targets = list(everything) if options.targets is None else named(options.targets, everything, "--targets")
-    observed = (
-        list(variables) if options.observed is None else named(options.observed, everything, "--observed")
-    )
+    observed = list(variables) if options.observed is None else named(options.observed, everything, "--observed")
     maximised = named(options.map, variables, "--map")
     is_all = options.tunable in ("all", ["all"], ("all",)) and "all" not in variables
     tunable = list(variables) if is_all else named(options.tunable, variables, "--tunable")
     for name in tunable if not network.normalised else ():
         if not network.directed or not np.allclose(network.table(variables[name]).sum(-1), 1, 0, 1e-5):
-            raise CompileError(
-                f"{name!r} has no table of probabilities, so it cannot be tuned or intervened on"
-            )
+            raise CompileError(f"{name!r} has no table of probabilities, so it cannot be tuned or intervened on")
 
     used = {*targets, *observed, *maximised}
     if options.observed is None and used.isdisjoint(queries):

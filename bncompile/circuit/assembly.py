@@ -103,9 +103,7 @@ def _levels(builder: Builder, live: NDArray[np.bool_]) -> tuple[NDArray[np.int32
         elif live[_nodes(block)].any():
             starts = np.flatnonzero(np.diff(block.origins, prepend=-1))
             terms = np.maximum(levels[block.left], levels[block.right])
-            above = np.maximum(
-                np.maximum.reduceat(terms, boundaries(block.fan_in)[starts]) + 1, max_level or 0
-            )
+            above = np.maximum(np.maximum.reduceat(terms, boundaries(block.fan_in)[starts]) + 1, max_level or 0)
             levels[_nodes(block)] = np.repeat(above, np.diff(starts, append=len(block.fan_in)))
     return levels, max_level
 
@@ -128,6 +126,4 @@ def _sparse(builder: Builder, live: NDArray[np.bool_], levels: NDArray[np.int32]
     nodes, origins = nodes[order], origins[order]
     starts = np.flatnonzero(np.diff(levels[nodes], prepend=-1) | np.diff(origins, prepend=-1))
     sizes = np.diff(starts, append=len(nodes))
-    return nodes, Sparse(
-        sizes, levels[nodes[starts]], origins[starts], fan_in[order], left[terms], right[terms]
-    )
+    return nodes, Sparse(sizes, levels[nodes[starts]], origins[starts], fan_in[order], left[terms], right[terms])

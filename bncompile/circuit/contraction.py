@@ -78,9 +78,7 @@ def contract(builder: Builder, plan: Plan, tables: Sequence[Table], spare_terms:
                 room = MAX_SPARSE_STEP if spare_terms is None else spare_terms - builder.terms
                 result = None
                 if useful[k] <= min(room, MAX_SPARSE_STEP):
-                    result = _try_sparse(
-                        builder, large, sizes, useful[k], (*needed, cells(inputs + k, step.scope))
-                    )
+                    result = _try_sparse(builder, large, sizes, useful[k], (*needed, cells(inputs + k, step.scope)))
                 operands[inputs + k] = result or _dense(builder, large, sizes)
     (root,) = operands.values()
     return int(root.slots[0])
@@ -134,8 +132,7 @@ def _all_terms(product: Product, sizes: Sequence[int]) -> Terms:
     shape = tuple(sizes[v] for v in bag)
     offsets = _small_offsets if math.prod(shape) <= SMALL_STEP else _offsets
     left, right, group = (
-        offsets(shape, tuple(map(bag.index, axes)))
-        for axes in (product.left.axes, product.right.axes, product.scope)
+        offsets(shape, tuple(map(bag.index, axes))) for axes in (product.left.axes, product.right.axes, product.scope)
     )
     return Terms(product.left.at(left), product.right.at(right), group)
 
@@ -188,9 +185,7 @@ def _try_sparse(
     """The step as a sparse block, if that beats a dense one once equal sums are shared."""
     left, right, scope, origin = product
     entries = len(left.slots) + len(right.slots) + _entries(scope, sizes)
-    dense_cost = (
-        _DENSE_BLOCK + _DENSE_ENTRY * entries + _DENSE_TERM * _entries({*left.axes, *right.axes}, sizes)
-    )
+    dense_cost = _DENSE_BLOCK + _DENSE_ENTRY * entries + _DENSE_TERM * _entries({*left.axes, *right.axes}, sizes)
     sharing = 1 if isinstance(left.slots, range) and isinstance(right.slots, range) else _BEST_SHARING
     if _SPARSE_TERM * useful > sharing * dense_cost or not (terms := _useful_terms(product, sizes, masks)):
         return None

@@ -23,9 +23,7 @@ class Inputs:
     selectors: dict[int, Slots]
 
 
-def allocate(
-    builder: Builder, network: Network, roles: Roles, sizes: Sequence[int], conditioned: Scope
-) -> Inputs:
+def allocate(builder: Builder, network: Network, roles: Roles, sizes: Sequence[int], conditioned: Scope) -> Inputs:
     ends = boundaries([sizes[v] for v in roles.exposed]).tolist()
     indicators = builder.variables(np.ones(ends[-1]))
     return Inputs(

@@ -57,12 +57,8 @@ def _unless_full(mask: NDArray[np.bool_]) -> Mask:
     return None if mask.all() else np.asarray(mask)
 
 
-def _matrices(
-    mask: Mask, scope: Scope, sizes: Sequence[int], groups: Sequence[list[int]]
-) -> NDArray[np.float32]:
+def _matrices(mask: Mask, scope: Scope, sizes: Sequence[int], groups: Sequence[list[int]]) -> NDArray[np.float32]:
     shape = [math.prod(sizes[v] for v in group) for group in groups]
     if mask is None:
         return np.ones(shape, np.float32)
-    return (
-        mask.transpose([scope.index(v) for group in groups for v in group]).reshape(shape).astype(np.float32)
-    )
+    return mask.transpose([scope.index(v) for group in groups for v in group]).reshape(shape).astype(np.float32)

@@ -34,20 +34,14 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _overview(
-    version: Annotated[
-        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.", callback=_print_version)] = False,
 ) -> None:
     """Exact inference in discrete Bayesian networks. Compile with: bncompile net.bif -o model.py"""
 
 
 def main(arguments: list[str] | None = None) -> None:
     words = sys.argv[1:] if arguments is None else arguments
-    if (
-        words
-        and words[0] not in (*COMMANDS, "-h", "--help", "--version")
-        and not _is_mistyped_command(words[0])
-    ):
+    if words and words[0] not in (*COMMANDS, "-h", "--help", "--version") and not _is_mistyped_command(words[0]):
         words = ["compile", *words]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

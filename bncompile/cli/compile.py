@@ -14,9 +14,7 @@ from bncompile.options import Keywords
 @shaped
 def command(
     network: NetworkFile,
-    output: Annotated[
-        Path, Option("--output", "-o", help="Its suffix picks the target: .py, .c, .ac, .npz, .html.")
-    ],
+    output: Annotated[Path, Option("--output", "-o", help="Its suffix picks the target: .py, .c, .ac, .npz, .html.")],
     check: Annotated[bool, Option("--check", help="Write nothing; exit 1 if the output is stale.")] = False,
     *,
     options: Keywords,

@@ -10,16 +10,12 @@ from bncompile import CompileError, Network, read_evidence
 
 Findings = Annotated[
     list[str] | None,
-    Option(
-        "--evidence", "-e", metavar="A=x", help="A finding A=x, a choice A=x,y or a likelihood A=x:0.8,y:0.2."
-    ),
+    Option("--evidence", "-e", metavar="A=x", help="A finding A=x, a choice A=x,y or a likelihood A=x:0.8,y:0.2."),
 ]
 EvidenceFile = Annotated[Path | None, Option(metavar="FILE", help="Evidence as JSON, or as a UAI .evid.")]
 
 
-def evidence(
-    network: Network, findings: list[str] | None, file: Path | None, encoding: str | None
-) -> dict[str, Any]:
+def evidence(network: Network, findings: list[str] | None, file: Path | None, encoding: str | None) -> dict[str, Any]:
     known: dict[str, Any] = {} if file is None else dict(read_evidence(file, encoding))
     return assignments(network, findings or (), known)
 

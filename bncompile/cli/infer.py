@@ -19,9 +19,7 @@ def command(
     variables: Annotated[list[str] | None, Argument(help="Variables or queries. The default is all.")] = None,
     findings: Findings = None,
     evidence_file: EvidenceFile = None,
-    do: Annotated[
-        list[str] | None, Option(metavar="A=x", help="Intervene: set A, and cut its parents off.")
-    ] = None,
+    do: Annotated[list[str] | None, Option(metavar="A=x", help="Intervene: set A, and cut its parents off.")] = None,
     mpe: Annotated[bool, Option("--mpe", help="Print the most probable explanation.")] = False,
     as_json: Json = False,
     *,
@@ -40,9 +38,7 @@ def command(
         return
     if result.assignment is not None and result.log_posterior is not None:
         print_table(("variable", "state"), result.assignment.items(), "<<")
-        print(
-            f"\nP({'explanation' if mpe else 'these states'} | evidence) = {_from_log(result.log_posterior)}"
-        )
+        print(f"\nP({'explanation' if mpe else 'these states'} | evidence) = {_from_log(result.log_posterior)}")
     else:
         rows = (
             ("" if i else name, state, f"{p:.6f}" if p >= 1e-3 or not p else f"{p:.2e}", bar(p))

@@ -10,9 +10,7 @@ from typer import Argument, Option
 
 from bncompile.planner import DEFAULT_EFFORT, PLANNERS
 
-NetworkFile = Annotated[
-    Path, Argument(help="BIF, XMLBIF, .net, .xdsl, UAI, DSC or Netica; it may be gzipped.")
-]
+NetworkFile = Annotated[Path, Argument(help="BIF, XMLBIF, .net, .xdsl, UAI, DSC or Netica; it may be gzipped.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
@@ -24,18 +22,14 @@ _OPTIONS = {
     "query": _option(list[str], "FILE", "Logic queries: a file, or inline as 'name = formula'. Repeatable."),
     "graph": _option(Path, "FILE", "The graph that queries speak of, as CSV or GraphML."),
     "planner": _option(str, "NAME", f"{', '.join(PLANNERS)}. The default is auto, the cheapest."),
-    "effort": _option(
-        int, "N", f"How hard to search for a plan. The default is {DEFAULT_EFFORT}, less for one case."
-    ),
+    "effort": _option(int, "N", f"How hard to search for a plan. The default is {DEFAULT_EFFORT}, less for one case."),
     "seed": _option(int, "N", "Of that search."),
     "decomposition": _option(Path, "FILE", "Your own tree decomposition, as a PACE .td."),
     "targets": _option(list[str], "A,B", "Only these variables or queries will be asked for."),
     "observed": _option(list[str], "C,D", "Only these variables or queries will be observed."),
     "tunable": _option(list[str], "A,B", "These tables, or 'all', may change after compiling."),
     "map": _option(list[str], "A,B", "Plan for the marginal MAP of these variables."),
-    "max_memory": _option(
-        str, "SIZE", "Working memory, such as 2GB. Past it, the planner conditions on a cutset."
-    ),
+    "max_memory": _option(str, "SIZE", "Working memory, such as 2GB. Past it, the planner conditions on a cutset."),
     "max_states": _option(int, "N", "The budget on the automaton states of a query."),
     "encoding": _option(str, "NAME", "Of input text files. The default is UTF-8."),
 }
@@ -49,11 +43,7 @@ def shaped(command: Callable[..., None]) -> Callable[..., None]:
         given = {name: arguments.pop(name) for name in _OPTIONS}
         command(**arguments, options={name: value for name, value in given.items() if value is not None})
 
-    own = [
-        parameter
-        for parameter in inspect.signature(command).parameters.values()
-        if parameter.name != "options"
-    ]
+    own = [parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != "options"]
     shared = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
         for name, annotation in _OPTIONS.items()

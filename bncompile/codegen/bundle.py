@@ -37,9 +37,7 @@ def _imports(statements: list[ast.stmt]) -> str:
             plain |= {(alias.name, f"import {ast.unparse(alias)}") for alias in node.names}
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
             members.setdefault(node.module, set()).update(map(ast.unparse, node.names))
-    named = [
-        (module, f"from {module} import {', '.join(sorted(names))}") for module, names in members.items()
-    ]
+    named = [(module, f"from {module} import {', '.join(sorted(names))}") for module, names in members.items()]
     groups: dict[bool, list[str]] = {True: [], False: []}
     for module, line in sorted(plain) + sorted(named):
         groups[module.partition(".")[0] in sys.stdlib_module_names].append(line)

@@ -10,9 +10,7 @@ from bncompile.targets.numpy.compiled import Compiled
 from bncompile.targets.numpy.model import Model
 from bncompile.targets.numpy.storage import to_bytes
 
-CALLS = tuple(
-    name for name, member in vars(Model).items() if not name.startswith("_") and inspect.isfunction(member)
-)
+CALLS = tuple(name for name, member in vars(Model).items() if not name.startswith("_") and inspect.isfunction(member))
 """The methods of a model, which the module offers as functions."""
 
 _LISTED_VARIABLES = 200

@@ -124,9 +124,7 @@ class Circuit(NamedTuple):
         nodes = boundaries(self.sparse.sizes)[np.searchsorted(self.sparse.levels, [0, *numbers], "right")]
         terms = boundaries(self.sparse.fan_in)[nodes].tolist()
         for i, number in enumerate(numbers):
-            yield Level(
-                number, slice(nodes[i], nodes[i + 1]), slice(*terms[i : i + 2]), dense.get(number, [])
-            )
+            yield Level(number, slice(nodes[i], nodes[i + 1]), slice(*terms[i : i + 2]), dense.get(number, []))
 
 
 def boundaries(lengths: Ints | list[int]) -> Ints:

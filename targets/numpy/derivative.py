@@ -124,9 +124,7 @@ def _dense_adjoints(circuit: Circuit, needed: np.ndarray, top: int) -> tuple[lis
 
 def _resolve(block: Dense, adjoint: Ints) -> Dense:
     slots = block.left.slots
-    return (
-        block if isinstance(slots, range) else block._replace(left=block.left._replace(slots=adjoint[-slots]))
-    )
+    return block if isinstance(slots, range) else block._replace(left=block.left._replace(slots=adjoint[-slots]))
 
 
 def _sparse_uses(circuit: Circuit, needed: np.ndarray, first: int) -> Uses:

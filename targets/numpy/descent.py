@@ -33,9 +33,7 @@ class Descent:
 
     @cached_property
     def _located(self) -> tuple[Ints, Ints]:
-        return self._program.locate(self._circuit.sparse.left), self._program.locate(
-            self._circuit.sparse.right
-        )
+        return self._program.locate(self._circuit.sparse.left), self._program.locate(self._circuit.sparse.right)
 
     def likeliest(self, case: Case) -> tuple[list[int], float]:
         """The position of each variable's state in the heaviest world, and the log of that world's weight."""
@@ -125,9 +123,7 @@ class Descent:
             distinct = np.sort(slots[rank[slots] == np.arange(len(slots))])
             rank[distinct] = np.arange(len(distinct))
             fan_in, left, right = self._terms(distinct)
-            shares = np.exp(
-                self._weights(logs, left, right) - np.repeat(logs[self._program.locate(distinct)], fan_in)
-            )
+            shares = np.exp(self._weights(logs, left, right) - np.repeat(logs[self._program.locate(distinct)], fan_in))
             terms = _choose(shares, fan_in, rank[slots], rng)
             slots, samples = np.concatenate([left[terms], right[terms]]), np.concatenate([samples, samples])
 

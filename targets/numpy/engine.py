@@ -38,9 +38,7 @@ class Engine:
         self.compiled, self.evaluator_type = compiled, evaluator_type
         self.encoder: Encoder = like.encoder if like else Encoder(compiled)
         self._questions: Questions = like._questions if like else lru_cache(_KEPT)(self._question)
-        self._labeller: Callable[[Names], Labeller] = (
-            like._labeller if like else lru_cache(_KEPT)(self._label)
-        )
+        self._labeller: Callable[[Names], Labeller] = like._labeller if like else lru_cache(_KEPT)(self._label)
         self._pool = Pool(compiled.max_memory)
         self._routes: dict[tuple[int, Names, bool], Route] = {}
         self._descents: dict[int, Descent] = {}
@@ -76,18 +74,14 @@ class Engine:
             if len(self._routes) >= _KEPT:
                 self._routes.clear()
             chosen = self.compiled.variants[variant]
-            evaluator = self.evaluator_type(
-                self._questions(*key), chosen.circuit.inputs, chosen.log_scale, self._pool
-            )
+            evaluator = self.evaluator_type(self._questions(*key), chosen.circuit.inputs, chosen.log_scale, self._pool)
             ends = list(accumulate((len(self.encoder.states[name]) for name in names), initial=0))
             route = self._routes[key] = Route(evaluator, dict(zip(names, map(slice, ends, ends[1:]))))
         return route
 
     def descent(self, variant: int) -> Descent:
         if variant not in self._descents:
-            self._descents[variant] = Descent(
-                self.route(variant).evaluator, list(self.encoder.indicators.values())
-            )
+            self._descents[variant] = Descent(self.route(variant).evaluator, list(self.encoder.indicators.values()))
         return self._descents[variant]
 
     def log_total(self, case: Case) -> float:
@@ -128,17 +122,15 @@ class Engine:
         groups: dict[int, list[str]] = {}
         plain = self.variant((), given)
         for name in dict.fromkeys(names):
-            groups.setdefault(
-                plain if name in self.compiled.variables else self.variant([name], given), []
-            ).append(name)
+            groups.setdefault(plain if name in self.compiled.variables else self.variant([name], given), []).append(
+                name
+            )
         return (self.route(variant, tuple(group)) for variant, group in (groups or {plain: []}).items())
 
     def _span(self, name: str, given: frozenset[str]) -> tuple[Evaluator, slice]:
         together: Names = (name,)
         if name in self.compiled.variables:
-            together = (
-                self.default_targets if name in self.default_targets else tuple(self.compiled.variables)
-            )
+            together = self.default_targets if name in self.default_targets else tuple(self.compiled.variables)
         route = self.route(self.variant([name], given), together)
         found = self._spans[name, given] = route.evaluator, route.spans[name]
         return found

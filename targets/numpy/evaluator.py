@@ -79,9 +79,7 @@ class Evaluator:
         """The log of the total, and the posteriors, which are NaN if the case is impossible."""
         outputs = self.plain(case)
         if outputs is not None:
-            return math.log(outputs[0]) + self.log_scale, (
-                outputs[self._weights] / outputs[self._totals]
-            ).tolist()
+            return math.log(outputs[0]) + self.log_scale, (outputs[self._weights] / outputs[self._totals]).tolist()
         with np.errstate(all="ignore"):
             logs = self.run(LOG, np.log(case.weights), self.pieces)
             return float(logs[0]) + self.log_scale, np.exp(logs[self._weights] - logs[self._totals]).tolist()
@@ -136,9 +134,7 @@ class Evaluator:
             return self._pool.idle[self.question, semiring.name, width].pop()
         except (KeyError, IndexError):
             self._pool.make_room(self._bytes * width)
-        return Workspace(
-            self.circuit, self.question.program(width), self.question.indicators, semiring, width
-        )
+        return Workspace(self.circuit, self.question.program(width), self.question.indicators, semiring, width)
 
     def _release(self, space: Workspace) -> None:
         self._pool.idle.setdefault((self.question, space.semiring.name, space.width), []).append(space)
@@ -151,11 +147,7 @@ class Evaluator:
     def _width(self, cases: int) -> int:
         """How many cases to run side by side. Large dense blocks keep NumPy busy with one."""
         dense = self.circuit.first_node - len(self.circuit.inputs)
-        if (
-            cases < 4
-            or dense > len(self.circuit.sparse.left)
-            or self._bytes * _MIN_WIDTH > self._pool.budget // 4
-        ):
+        if cases < 4 or dense > len(self.circuit.sparse.left) or self._bytes * _MIN_WIDTH > self._pool.budget // 4:
             return 1
         widest = min(max(_BATCH_BYTES // self._bytes, _MIN_WIDTH), _MAX_WIDTH)
         return min(1 << widest.bit_length() - 1, 4 ** math.ceil(math.log(cases, 4)))
@@ -166,9 +158,7 @@ class Evaluator:
         width = self._width(rows)
         chunks = range(0, rows, width)
         work = rows * self.circuit.terms * self.circuit.pieces
-        threads = min(
-            cores(), len(chunks), work // _THREADED_TERMS, self._pool.budget // (self._bytes * width)
-        )
+        threads = min(cores(), len(chunks), work // _THREADED_TERMS, self._pool.budget // (self._bytes * width))
         if threads <= 1:
             self._fill(semiring, batch, answer, width, iter(chunks))
             return
@@ -182,9 +172,7 @@ class Evaluator:
             for other in others:
                 other.result()
 
-    def _fill(
-        self, semiring: Semiring, batch: Batch, answer: Answer, width: int, chunks: Iterator[int]
-    ) -> None:
+    def _fill(self, semiring: Semiring, batch: Batch, answer: Answer, width: int, chunks: Iterator[int]) -> None:
         """Answer some chunks of rows. Totals are left in the semiring's own terms."""
         indicators, columns, states = batch.states()
         with self.workspace(semiring, width) as space:

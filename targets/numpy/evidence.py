@@ -110,17 +110,13 @@ class Encoder:
             return weights
         given = {self.position(name, state): weight for state, weight in value.items()}
         if len(given) != len(states) or len(value) != len(states):
-            raise ValueError(
-                f"a likelihood for {name!r} needs one weight for each of {states}; 0 rules one out"
-            )
+            raise ValueError(f"a likelihood for {name!r} needs one weight for each of {states}; 0 rules one out")
         try:
             weights = [float(given[i]) for i in range(len(states))]
         except (TypeError, ValueError):
             weights = [math.nan]
         if not all(0 <= weight < math.inf for weight in weights):
-            raise ValueError(
-                f"a likelihood for {name!r} needs finite weights that are not negative: {value!r}"
-            )
+            raise ValueError(f"a likelihood for {name!r} needs finite weights that are not negative: {value!r}")
         return weights
 
     def batch(self, cases: Any) -> Batch:
@@ -142,9 +138,7 @@ class Encoder:
     def _checked(self, cases: object) -> Ints:
         positions, variables = np.asarray(cases), self._compiled.variables
         if positions.dtype.kind not in "iu" or positions.shape[1:] != (len(variables),):
-            raise ValueError(
-                f"cases are columns of state names, or an integer array of shape (rows, {len(variables)})"
-            )
+            raise ValueError(f"cases are columns of state names, or an integer array of shape (rows, {len(variables)})")
         sizes = np.array([len(states) for states in variables.values()])
         if positions.size and (positions.min() < -1 or (positions.max(0) >= sizes).any()):
             row, column = np.argwhere((positions < -1) | (positions >= sizes))[0]

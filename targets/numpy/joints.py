@@ -43,18 +43,12 @@ def most_probable(engine: Engine, names: Names, case: Case) -> Assignment:
     if variant >= 0:
         positions, log_weight = engine.descent(variant).likeliest(case)
         chosen = dict(zip(states, positions))
-        return {name: states[name][chosen[name]] for name in names}, min(
-            log_weight - engine.log_total(case), 0.0
-        )
+        return {name: states[name][chosen[name]] for name in names}, min(log_weight - engine.log_total(case), 0.0)
     if not _is_affordable(engine, names, case):
         listed = ",".join(names) if len(names) <= 40 else "A,B,..."
         raise ValueError(
             f"maximising over these {len(names)} variables while summing out others needs a plan of its own: "
-            + (
-                "none exists for queries, so ask for fewer or all"
-                if case.queries
-                else f"compile with --map {listed}"
-            )
+            + ("none exists for queries, so ask for fewer or all" if case.queries else f"compile with --map {listed}")
         )
     table = joint_table(engine, names, case)
     cell = np.unravel_index(table.argmax(), table.shape)
@@ -71,18 +65,14 @@ def information(engine: Engine, target: str, case: Case) -> dict[str, float]:
     starts = [engine.encoder.span(name).start for name in others]
     totals = np.maximum(np.add.reduceat(bits, starts), 0).tolist() if others else []
     settled = _settled(engine, case) | {target}
-    return dict(
-        sorted(((n, t) for n, t in zip(others, totals) if n not in settled), key=lambda item: -item[1])
-    )
+    return dict(sorted(((n, t) for n, t in zip(others, totals) if n not in settled), key=lambda item: -item[1]))
 
 
 def _split(engine: Engine, fixed: Names, asked: Names, case: Case) -> tuple[Floats, Floats]:
     """A row of a batch for each configuration of `fixed`: its posterior, and those of `asked` given it."""
     columns = [engine.encoder.indicators[name] for name in fixed]
     shape = [len(column) for column in columns]
-    positions = np.indices(shape, np.min_scalar_type(-max(shape, default=1))).reshape(
-        len(shape), math.prod(shape)
-    )
+    positions = np.indices(shape, np.min_scalar_type(-max(shape, default=1))).reshape(len(shape), math.prod(shape))
     evaluator = engine.route(engine.variant(fixed + asked, case.queries), asked).evaluator
     log_total, posteriors = evaluator.many(Batch(case, columns, positions))
     if log_total.max() == -math.inf:
@@ -96,17 +86,13 @@ def _is_affordable(engine: Engine, names: Names, case: Case) -> bool:
     shape = [len(engine.encoder.states[name]) for name in names]
     circuit = engine.compiled.variants[engine.variant(names, case.queries)].circuit
     rows = math.prod(shape) // max(shape, default=1)
-    return math.prod(shape) <= MAX_JOINT and (
-        rows <= 64 or rows * circuit.terms * circuit.pieces <= MAX_JOINT_TERMS
-    )
+    return math.prod(shape) <= MAX_JOINT and (rows <= 64 or rows * circuit.terms * circuit.pieces <= MAX_JOINT_TERMS)
 
 
 def _settled(engine: Engine, case: Case) -> set[str]:
     """The variables of which the case allows only one state."""
     names = list(engine.encoder.states)
-    allowed = np.add.reduceat(
-        case.weights > 0, [engine.encoder.span(name).start for name in names], dtype=int
-    )
+    allowed = np.add.reduceat(case.weights > 0, [engine.encoder.span(name).start for name in names], dtype=int)
     return {names[i] for i in np.flatnonzero(allowed <= 1).tolist()}
 
 

@@ -22,9 +22,7 @@ def _leader(left: Operand, right: Operand) -> Axes:
 
 def result_axes(left: Operand, right: Operand, kept: Container[int]) -> Axes:
     """The order of axes in which a product is cheapest to write."""
-    stack = [
-        axis for axis in _leader(left, right) if axis in left.axes and axis in right.axes and axis in kept
-    ]
+    stack = [axis for axis in _leader(left, right) if axis in left.axes and axis in right.axes and axis in kept]
     rows = [axis for axis in left.axes if axis not in right.axes]
     columns = [axis for axis in right.axes if axis not in left.axes]
     return (*stack, *rows, *columns)

@@ -51,9 +51,7 @@ class Model:
         """`{state: P(state | evidence)}` for one variable or query."""
         encoder = self.engine.encoder
         name = encoder.variable(variable)
-        return dict(
-            zip(encoder.states[name], self.engine.marginals((name,), encoder.case(evidence))[1][name])
-        )
+        return dict(zip(encoder.states[name], self.engine.marginals((name,), encoder.case(evidence))[1][name]))
 
     def marginals(self, evidence: Evidence = None, variables: Variables = None) -> Marginals:
         """The posterior of each of `variables`; by default, of every network variable among the targets."""

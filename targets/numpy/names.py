@@ -28,11 +28,7 @@ def is_missing(value: object) -> bool:
     """None, NaN, the empty string, and pandas' NA and NaT."""
     if isinstance(value, str):
         return not value
-    return (
-        value is None
-        or type(value).__name__ in ("NAType", "NaTType")
-        or (_is_number(value) and value != value)
-    )
+    return value is None or type(value).__name__ in ("NAType", "NaTType") or (_is_number(value) and value != value)
 
 
 def state_position(variable: str, states: Sequence[str], value: object) -> int:

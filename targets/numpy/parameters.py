@@ -57,23 +57,17 @@ def _covarying(gradient: Floats, table: Floats) -> Floats:
 
 
 def replaced(compiled: Compiled, tables: Mapping[Any, Any]) -> Compiled:
-    variants = [
-        v._replace(circuit=v.circuit._replace(inputs=v.circuit.inputs.copy())) for v in compiled.variants
-    ]
+    variants = [v._replace(circuit=v.circuit._replace(inputs=v.circuit.inputs.copy())) for v in compiled.variants]
     for name, values in tables.items():
         tunable = _tunable(compiled, name)
         table = np.asarray(values, dtype=float)
         if table.shape != tunable.shape:
-            raise ValueError(
-                f"the table of {name!r} has shape {tunable.shape} (parents first), not {table.shape}"
-            )
+            raise ValueError(f"the table of {name!r} has shape {tunable.shape} (parents first), not {table.shape}")
         totals = table.sum(-1, keepdims=True)
         is_valid = (np.abs(totals[..., 0] - 1) <= _ROW_TOLERANCE) & (table >= 0).all(-1)
         if not is_valid.all():
             row = tuple(map(int, np.unravel_index(is_valid.argmin(), is_valid.shape)))
-            raise ValueError(
-                f"row {row} of the table of {name!r} is not a distribution: {table[row].tolist()}"
-            )
+            raise ValueError(f"row {row} of the table of {name!r} is not a distribution: {table[row].tolist()}")
         for variant in variants:
             _table(variant.circuit.inputs, tunable.first, tunable)[...] = table / totals
     return compiled._replace(variants=tuple(variants))
@@ -94,6 +88,4 @@ def _tunable(compiled: Compiled, name: object) -> Tunable:
         return compiled.tunable[str(name)]
     if str(name) in compiled.variables or str(name) in compiled.pruned:
         raise ValueError(f"the table of {name!r} is fixed; compile with --tunable {name}")
-    raise ValueError(
-        f"there is no table for {name!r}; {suggestion(name, compiled.tunable or compiled.variables)}"
-    )
+    raise ValueError(f"there is no table for {name!r}; {suggestion(name, compiled.tunable or compiled.variables)}")

@@ -130,9 +130,7 @@ def _rectangles(keys: Ints, first: int, padding: int) -> Iterator[tuple[int, lis
     """For each depth, its nodes as tiles. Nodes join the next larger fan-in if that is cheaper than a call."""
     distinct, starts, counts = np.unique(keys, return_index=True, return_counts=True)
     by_depth: dict[int, list[Tile]] = {}
-    for key, start, count in reversed(
-        list(zip(distinct.tolist(), (starts + first).tolist(), counts.tolist()))
-    ):
+    for key, start, count in reversed(list(zip(distinct.tolist(), (starts + first).tolist(), counts.tolist()))):
         depth, fan_in = divmod(key, 1 << 32)
         tiles = by_depth.setdefault(depth, [])
         if tiles and (tiles[-1].fan_in - fan_in) * count <= padding:

@@ -55,9 +55,7 @@ def _slabs(shape: tuple[int, ...], cells: int) -> Iterator[tuple[Any, ...]]:
             yield (*outer, slice(start, start + step))
 
 
-def _spelled_matmul(
-    add_rows: Callable[[Floats, Floats], Call], left: Floats, right: Floats, out: Floats
-) -> None:
+def _spelled_matmul(add_rows: Callable[[Floats, Floats], Call], left: Floats, right: Floats, out: Floats) -> None:
     shape = (left.shape[-1], *out.shape)
     lefts = np.broadcast_to(np.moveaxis(left, -1, 0)[..., None], shape)
     rights = np.broadcast_to(np.moveaxis(right, -2, 0)[..., None, :], shape)

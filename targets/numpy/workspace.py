@@ -15,9 +15,7 @@ from .semirings import MAX, Call, Semiring
 class Workspace:
     """The values of all slots for `width` cases, which lie along the last axis. One thread uses it at a time."""
 
-    def __init__(
-        self, circuit: Circuit, program: Program, indicators: int, semiring: Semiring, width: int
-    ) -> None:
+    def __init__(self, circuit: Circuit, program: Program, indicators: int, semiring: Semiring, width: int) -> None:
         self.program, self.semiring, self.width = program, semiring, width
         self.values = np.empty((program.slots, width))
         self.indicators = self.values[FIRST_INDICATOR : FIRST_INDICATOR + indicators]
@@ -30,11 +28,7 @@ class Workspace:
         with np.errstate(all="ignore"):
             self.values[: len(circuit.inputs)] = semiring.lift(circuit.inputs)[:, None]
             self._calls = [
-                [
-                    call
-                    for step in steps
-                    for call in self._bind(step, MAX if phase is Phase.MAXIMISED else semiring)
-                ]
+                [call for step in steps for call in self._bind(step, MAX if phase is Phase.MAXIMISED else semiring)]
                 for phase, steps in program.phases.items()
             ]
             self.run(Phase.FIXED)
@@ -73,9 +67,7 @@ class Workspace:
         return self.values.take(self.program.outputs, 0)
 
     def _bind(self, step: Stage | Dense, semiring: Semiring) -> Iterator[Call]:
-        return (
-            self._bind_stage(step, semiring) if isinstance(step, Stage) else self._bind_dense(step, semiring)
-        )
+        return self._bind_stage(step, semiring) if isinstance(step, Stage) else self._bind_dense(step, semiring)
 
     def _gather(self, slots: Ints, out: Floats) -> Call:
         # The slots are known to be valid, and "wrap" is the mode that writes straight to `out`.
