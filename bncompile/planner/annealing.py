@@ -13,7 +13,7 @@ from random import Random
 from bncompile.planner.tree import PIECE, Tree, Variables
 
 SHARPNESS = 5.0
-"""Height has no slope, so the annealer follows the log, to this base, of the sum of base ** depth of input."""
+"""Height has no slope, so the annealer follows log(sum over the inputs of base ** depth), to this base."""
 CACHED_SIZES = 1 << 17
 
 
@@ -26,9 +26,7 @@ class Prices:
     """Of the result of a step, within one piece."""
 
 
-def anneal(
-    tree: Tree, region: Sequence[int], temperatures: Sequence[float], prices: Prices, rng: Random
-) -> None:
+def anneal(tree: Tree, region: Sequence[int], temperatures: Sequence[float], prices: Prices, rng: Random) -> None:
     """Sweep the region once at each temperature, and keep the best tree met.
 
     The region is a connected set of steps, with the topmost first. To price levels it must hold the root,
@@ -73,9 +71,7 @@ class _Annealer:
         number = {node: k for k, node in enumerate(self.nodes)}
         self.left = [number[tree.left[node]] for node in region]
         self.right = [number[tree.right[node]] for node in region]
-        self.phase = [
-            (node in tree.maximising) if k < self.count else None for k, node in enumerate(self.nodes)
-        ]
+        self.phase = [(node in tree.maximising) if k < self.count else None for k, node in enumerate(self.nodes)]
         self.order = list(range(self.count))
 
         self.variables = variables = sorted({PIECE}.union(*(tree.scopes[node] for node in self.nodes)))

@@ -26,9 +26,10 @@ def build_tree(problem: Problem, order: Iterable[int], conditioned: Iterable[int
         buckets[min(later, default=len(order))].append(node)
 
     unary = _set_aside_unary(tree, heights)
-    for node, scope in enumerate(tree.scopes[: tree.inputs]):
-        if len(scope) != 1 or min(scope) not in unary:
-            place(node, -1)
+    placed = [node for node, scope in enumerate(tree.scopes) if len(scope) != 1 or min(scope) not in unary]
+    for node in placed:
+        place(node, -1)
+    first_step = len(tree.scopes)
     for k, bucket in enumerate(buckets):
         start = len(tree.scopes)
         if bucket:
@@ -37,7 +38,7 @@ def build_tree(problem: Problem, order: Iterable[int], conditioned: Iterable[int
                 place(tree.root, k)
         if k > len(summed) and len(order) > len(summed) + 1:
             tree.maximising.update(range(start, len(tree.scopes)))
-    _graft_unary(tree, unary, heights)
+    _graft_unary(tree, unary, [*placed, *range(first_step, len(tree.scopes))], heights)
     return tree
 
 
@@ -56,23 +57,12 @@ def _set_aside_unary(tree: Tree, heights: list[int]) -> dict[int, int]:
     return products
 
 
-def _graft_unary(tree: Tree, unary: dict[int, int], heights: list[int]) -> None:
-    """Multiply each operand that was set aside into the smallest table over its variable."""
-    guests = set(unary.values())
-    hosts: dict[int, int] = {}
-    waiting = set(unary)
-    # What was multiplied to make the guests comes right after the inputs, and cannot be a host.
-    inside = set(guests)
-    for node in range(max(guests, default=0), -1, -1):
-        if tree.parent[node] in inside:
-            inside.add(node)
-    outside = (node for node in range(len(tree.scopes)) if node not in inside)
-    for node in sorted(outside, key=lambda node: (tree.entries[tree.scopes[node]], heights[node])):
-        for v in waiting & tree.scopes[node]:
-            hosts[v] = node
-            waiting.remove(v)
-    for v, host in hosts.items():
-        tree.graft(unary[v], host)
+def _graft_unary(tree: Tree, unary: dict[int, int], used: Iterable[int], heights: list[int]) -> None:
+    """Multiply each operand that was set aside into the smallest used one over its variable."""
+    for host in sorted(used, key=lambda node: (tree.entries[tree.scopes[node]], heights[node])):
+        for v in sorted(tree.scopes[host]):
+            if v in unary:
+                tree.graft(unary.pop(v), host)
 
 
 def _join_all(tree: Tree, operands: Sequence[int], heights: list[int]) -> int:

@@ -41,22 +41,21 @@ def fit(tree: Tree, budget: int, work: int, rng: Random) -> Tree:
             fitting.append(_attempt(start, budget, work // ATTEMPTS, rng))
     if not fitting:
         raise TooLarge(_refusal(tree, budget))
-    return min(fitting, key=cost)
+    return min(fitting, key=cost) if work else fitting[0]
 
 
 def _attempt(tree: Tree, budget: int, work: int, rng: Random) -> Tree:
     """Alternate between annealing, with a price on memory, and conditioning on one more variable."""
     thrift = 2 ** rng.uniform(-4, 1)
-    tree, remaining = tree.copy(), work
+    remaining = work
     while True:
         entry_price = thrift * tree.terms() * KEPT_BYTES / tree.memory()
-        reduce_terms(tree, remaining // STAGES, rng, entry_price)
+        tree = reduce_terms(tree, remaining // STAGES, rng, entry_price)
         remaining -= remaining // STAGES
         if tree.memory() <= budget:
             break
         tree = _conditioned_on(tree, [*tree.conditioned, _best_variable(tree, budget)])
-    shallow = reduce_height(tree, work // STAGES, rng, entry_price)
-    return shallow if shallow.memory() <= budget else tree
+    return reduce_height(tree, work // STAGES, rng, lambda trial: trial.memory() <= budget, entry_price)
 
 
 def _condition(tree: Tree, budget: int) -> Tree:
@@ -86,9 +85,7 @@ def _best_variable(tree: Tree, budget: int) -> int:
         entries = tree.piece_entries(scope)
         for v in scope:
             held[v] += entries
-    candidates = [
-        v for v in sorted(held) if v != PIECE and v not in tree.problem.maximised and tree.sizes[v] > 1
-    ]
+    candidates = [v for v in sorted(held) if v != PIECE and v not in tree.problem.maximised and tree.sizes[v] > 1]
     terms, memory = tree.terms(), tree.memory()
     if not candidates or terms > HOPELESS_TERMS or budget < KEPT_BYTES * len(tree.scopes):
         raise TooLarge("conditioning cannot meet the budget")
@@ -130,9 +127,7 @@ def _terms_after(tree: Tree, candidates: Iterable[int]) -> dict[int, int]:
     def after(v: int) -> int:
         split = varying_over[v] + constant_over[v]
         repeated = varying - varying_over[v] + constant_above[v]
-        return (
-            tree.pieces * (split + tree.sizes[v] * repeated) + constant - constant_over[v] - constant_above[v]
-        )
+        return tree.pieces * (split + tree.sizes[v] * repeated) + constant - constant_over[v] - constant_above[v]
 
     return {v: after(v) for v in candidates}
 

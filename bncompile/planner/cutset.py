@@ -39,7 +39,10 @@ def _split_graph(problem: Problem) -> Graph:
     families = list(map(frozenset, problem.scopes))
     if problem.parents is not None:
         occurring = frozenset().union(*families)
-        families = [occurring.intersection((v, *parents)) for v, parents in enumerate(problem.parents)]
+        declared = [occurring.intersection((v, *parents)) for v, parents in enumerate(problem.parents)]
+        # An observed variable leaves a table over its parents behind, but a pruned one leaves nothing.
+        tables = set(families)
+        families = [family for v, family in enumerate(declared) if v in occurring or family in tables]
     graph: Graph = {}
     for k, family in enumerate(dict.fromkeys(families)):
         graph[~k] = set(family)

@@ -43,9 +43,7 @@ def validate(decomposition: Decomposition, problem: Problem, names: Sequence[str
     links = Counter(v for i, j in decomposition.edges for v in bags[i] & bags[j])
     for v, holding in holders.items():
         if links[v] != len(holding) - 1:
-            raise CompileError(
-                f"the bags that hold {called(v)} are not connected; add it to the bags between them"
-            )
+            raise CompileError(f"the bags that hold {called(v)} are not connected; add it to the bags between them")
 
     # Subtrees that meet in pairs all meet, so checking the edges shows that each scope is within a bag.
     for scope in problem.scopes:

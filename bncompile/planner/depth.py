@@ -19,18 +19,20 @@ def centre(tree: Tree) -> None:
         heights[high] = 1 + max(heights[kept], heights[low])
 
 
-def compress(tree: Tree, allowance: float) -> None:
-    """Shorten long paths by Miller and Reif's parallel tree contraction, a level at a time.
+def compressed(tree: Tree, allowance: float, tolerated: int = 0) -> Tree:
+    """A copy with the paths longer than `tolerated` shortened, by Miller and Reif's tree contraction.
 
     Two finished operands that wait, one above the other, for the same unfinished one are multiplied with
     each other meanwhile, if that adds at most `allowance` terms. With no limit the height is logarithmic.
     """
+    tree = tree.copy()
+    longest = _longest_paths(tree)
     parent, scopes, entries = tree.parent, tree.scopes, tree.entries
     finished = [node < tree.inputs for node in range(len(scopes))]
     scheduled = finished[:]
 
     def pair_up(node: int) -> bool:
-        if scheduled[node] or not tree.can_rotate(node):
+        if scheduled[node] or longest[node] <= tolerated or not tree.can_rotate(node):
             return False
         above, kept, raised = parent[node], tree.left[node], tree.right[node]
         lowered = tree.other_child(above, node)
@@ -45,9 +47,7 @@ def compress(tree: Tree, allowance: float) -> None:
         return True
 
     # Along a path, pairs must be taken in order for every operand to get a partner.
-    level = [
-        child for node in tree.upwards() for child in (tree.left[node], tree.right[node]) if finished[child]
-    ]
+    level = [child for node in tree.upwards() for child in (tree.left[node], tree.right[node]) if finished[child]]
     while level and not finished[tree.root]:
         following = []
         for operand in level:
@@ -65,3 +65,15 @@ def compress(tree: Tree, allowance: float) -> None:
         for node in following:
             finished[node] = True
         level = following
+    centre(tree)
+    return tree
+
+
+def _longest_paths(tree: Tree) -> list[int]:
+    """The length of the longest path from an input to the root through each node."""
+    heights = tree.heights()
+    longest = [heights[tree.root]] * len(heights)
+    for node in reversed(tree.upwards()):
+        for child in (tree.left[node], tree.right[node]):
+            longest[child] = longest[node] - (heights[node] - 1 - heights[child])
+    return longest

@@ -6,10 +6,7 @@ from heapq import heapify, heappop, heappush
 from math import log2
 from random import Random
 
-from bncompile.planner.problem import Graph, without
-
-HOPELESS_WIDTH = 64
-"""No machine runs a plan this wide, so from here on an order is found quickly rather than well."""
+from bncompile.planner.problem import HOPELESS_WIDTH, WIDEST, Graph, too_wide, without
 
 
 @dataclass(frozen=True)
@@ -62,8 +59,11 @@ def greedy_order(
             continue
         del ranks[v]
         order.append(v)
+        if (width := len(state.graph[v])) > WIDEST:
+            raise too_wide(width)
         changed: Iterable[int]
-        if state.by_fill and len(state.graph[v]) > HOPELESS_WIDTH:
+        if state.by_fill and width > HOPELESS_WIDTH:
+            # Counting fill is what takes the time, and a better order would be no more use.
             state.by_fill = False
             state.eliminate(v)
             changed = list(ranks)
@@ -93,10 +93,7 @@ class _Elimination:
 
     def _missing(self, v: int) -> int:
         graph, weight, around, neighbours = self.graph, self.weight, self.around[v], self.graph[v]
-        return (
-            sum([weight[u] * (around - weight[u] - self._weigh(graph[u] & neighbours)) for u in neighbours])
-            // 2
-        )
+        return sum([weight[u] * (around - weight[u] - self._weigh(graph[u] & neighbours)) for u in neighbours]) // 2
 
     def eliminate(self, v: int) -> set[int]:
         """Remove `v` and join its neighbours. Returns the variables whose scores may have changed."""

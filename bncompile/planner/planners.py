@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from random import Random
 
 from bncompile.errors import CompileError, TooLarge
@@ -13,8 +14,8 @@ from bncompile.planner.cutset import loop_cutset, polytree_order
 from bncompile.planner.decomposition import Decomposition, elimination_order, validate
 from bncompile.planner.depth import centre
 from bncompile.planner.elimination import greedy_order, mcs_order
-from bncompile.planner.problem import Problem, Scope, moral_graph
-from bncompile.planner.search import HOPELESS_TERMS, cost, improve, worthwhile_work
+from bncompile.planner.problem import WIDEST, Problem, Scope, moral_graph
+from bncompile.planner.search import HOPELESS_TERMS, improve, worthwhile_work
 from bncompile.planner.steps import Plan
 from bncompile.planner.tree import Tree
 
@@ -26,10 +27,11 @@ _GREEDY = {
     "min-weight": elimination.MIN_WEIGHT,
     "min-degree": elimination.MIN_DEGREE,
 }
+_CLASSICAL = ("min-weight", "mcs", "min-degree", "cutset")
 _RANDOMISED = (elimination.LOG_WEIGHTED_FILL, elimination.WEIGHTED_FILL, elimination.MIN_FILL)
 _RESTARTS = 30
-_START_WORK = 20
-"""What ordering and building a tree costs per input, in the rotations that the search counts in."""
+_START_WORK = 80
+"""The search tries one more start for this much work per input, and so spends a quarter more on them."""
 
 
 def plan(
@@ -60,10 +62,11 @@ def compare(
 ) -> list[Plan]:
     """What `plan` gives for each planner, `auto` first.
 
-    A plan that cannot meet `max_memory` is listed as it is without it. `pearl` is left out if some loop
-    can be cut only at a maximised variable.
+    A plan that cannot meet `max_memory` is listed as it is without it. A planner that raises TooLarge
+    even then is left out, unless it is `auto`.
     """
     planning = _Planning(problem, effort, seed)
+    planning.tree("auto")
     plans = []
     for planner in PLANNERS:
         try:
@@ -117,25 +120,30 @@ class _Planning:
                 return self.build(polytree_order(graph, self.cutset))
             case "pearl":
                 cutset = loop_cutset(problem, spared=problem.maximised) if problem.maximised else self.cutset
+                if len(cutset) > WIDEST:
+                    raise TooLarge(f"the loop cutset has {len(cutset):,} variables; try the auto planner")
                 return self.build(polytree_order(graph, cutset), cutset)
         return self.build(greedy_order(graph, problem.sizes, _GREEDY[planner], problem.maximised))
 
     def _search(self) -> Tree:
         rng = Random(self.seed)
         best = self.tree("min-fill")
-        if best.terms() < HOPELESS_TERMS**2:
-            # Another start may rescue a poor first one, so even a hopeless tree has a share of the work.
-            work = worthwhile_work(best, self.effort) or self.effort * 50_000
-            count = work // (4 * _START_WORK * best.inputs)
-            starts = (start for _, start in zip(range(count), self._starts(rng)))
-            best = min(best, min(starts, key=Tree.terms, default=best), key=Tree.terms)
+        if best.terms() > HOPELESS_TERMS:
+            count = min(self.effort, len(_CLASSICAL))
+        else:
+            count = worthwhile_work(best, self.effort) // (_START_WORK * best.inputs)
+        for start in islice(self._starts(rng), count):
+            best = min(best, start, key=Tree.terms)
         return improve(best, worthwhile_work(best, self.effort), rng)
 
     def _starts(self, rng: Random) -> Iterator[Tree]:
         """Trees to start the search from, the most promising kinds first."""
         sizes, maximised = self.problem.sizes, self.problem.maximised
-        yield from map(self.tree, ("min-weight", "mcs", "min-degree", "cutset"))
+        for planner in _CLASSICAL:
+            with suppress(TooLarge):
+                yield self.tree(planner)
         for restart in range(_RESTARTS):
             heuristic = _RANDOMISED[restart % len(_RANDOMISED)]
             noise = rng.random() if restart >= len(_RANDOMISED) else 0.0
-            yield self.build(greedy_order(self.graph, sizes, heuristic, maximised, rng, noise))
+            with suppress(TooLarge):
+                yield self.build(greedy_order(self.graph, sizes, heuristic, maximised, rng, noise))

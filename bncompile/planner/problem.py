@@ -3,9 +3,23 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from bncompile.errors import TooLarge
+
 Scope = tuple[int, ...]
 Graph = dict[int, set[int]]
 """The neighbours of each variable."""
+
+HOPELESS_WIDTH = 64
+"""No machine runs a plan this wide. Such a plan is made only to say how far out of reach it is."""
+WIDEST = 1000
+"""Past this width even the plan is not made, since its size grows with the square of the width."""
+
+
+def too_wide(width: int) -> TooLarge:
+    return TooLarge(
+        f"the plan has a width of at least {width}, and tables far larger than any memory; "
+        "try another planner, or compile for fewer targets"
+    )
 
 
 @dataclass(frozen=True)

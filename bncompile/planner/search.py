@@ -3,24 +3,28 @@
 Work is counted in rotations tried, never in seconds, so that a plan is the same on every machine.
 """
 
+from collections.abc import Callable
 from heapq import heappop, heappush
+from math import log
 from random import Random
 
 from bncompile.planner.annealing import Prices, anneal
-from bncompile.planner.depth import centre, compress
+from bncompile.planner.depth import centre, compressed
 from bncompile.planner.tree import Tree
 from bncompile.progress import track
 
 LEVEL_TERMS = 500
 """What the runtime pays for a level of the tree, in terms."""
-LEVEL_SHARE = 0.025
+LEVEL_SHARE = 0.024
 """The most of a plan's terms that is traded for a level. Batches and C pay for terms alone."""
+HEIGHT_SHARE = 0.02
+"""The share of its terms traded, besides, for dividing the height by e, since zeros make many terms free."""
 HOPELESS_TERMS = 1 << 52
 """Months of arithmetic. No search is spent on such a tree, which also keeps its costs within floats."""
 LARGEST_REGION = 4096
 """The annealer's bit masks grow with its region, so a larger tree is annealed in parts."""
-PASS_WORK = 4
-"""What a plain pass over a tree costs per node, in rotations."""
+ROUND_WORK = 20
+"""The least work per input that repays setting up a round of annealing."""
 
 
 def worthwhile_work(tree: Tree, effort: int) -> int:
@@ -31,72 +35,86 @@ def worthwhile_work(tree: Tree, effort: int) -> int:
     return effort * int(min(500_000, 250 * terms**0.5, 20 * tree.inputs * terms**0.25))
 
 
-def level_price(tree: Tree) -> float:
-    return min(LEVEL_TERMS * tree.pieces, LEVEL_SHARE * min(tree.terms(), HOPELESS_TERMS))
+def cost(tree: Tree) -> float:
+    """The tree's terms, plus what its height is worth in terms."""
+    terms, height = tree.terms(), max(1, tree.height())
+    return terms * (1 + HEIGHT_SHARE * log(height)) + _flat_price(tree) * height
 
 
-def cost(tree: Tree) -> int:
-    return tree.terms() + round(level_price(tree) * tree.height())
+def _level_price(tree: Tree) -> float:
+    """What one level more would add to the cost."""
+    return HEIGHT_SHARE * tree.terms() / max(1, tree.height()) + _flat_price(tree)
 
 
-def improve(tree: Tree, work: int, rng: Random) -> Tree:
-    """A tree that costs no more than this one, which is left as it is."""
-    terms = tree.terms()
-    if tree.inputs <= 2 or terms > HOPELESS_TERMS:
-        return tree
-    shallow = reduce_height(tree, 0, rng)
-    if not work:
+def _flat_price(tree: Tree) -> float:
+    return min(LEVEL_TERMS * tree.pieces, LEVEL_SHARE * tree.terms())
+
+
+def improve(start: Tree, work: int, rng: Random) -> Tree:
+    """A cheaper tree. It has no more terms than `start`, unless it has at most half the height."""
+    if start.inputs <= 2 or start.terms() > HOPELESS_TERMS:
+        return start
+
+    def allowed(tree: Tree) -> bool:
+        return tree.terms() <= start.terms() or 2 * tree.height() <= start.height()
+
+    shallow = reduce_height(start, 0, rng, allowed)
+    for_height = int(work * min(0.7, 0.15 + 4 * _flat_price(shallow) * shallow.height() / cost(shallow)))
+    if work < for_height + ROUND_WORK * start.inputs:
         return shallow
-    for_height = int(work * min(0.7, 0.1 + 4 * (1 - shallow.terms() / cost(shallow))))
-    lean = tree.copy()
-    reduce_terms(lean, work - for_height, rng)
-    return min(reduce_height(lean, for_height, rng), shallow, key=cost)
+    lean = reduce_terms(start, work - for_height, rng)
+    return min(reduce_height(lean, for_height, rng, allowed), shallow, key=cost)
 
 
-def reduce_terms(tree: Tree, work: int, rng: Random, entry_price: float = 0.0) -> None:
+def reduce_terms(tree: Tree, work: int, rng: Random, entry_price: float = 0.0) -> Tree:
     """Anneal the whole tree, then reheat regions around costly steps. A region keeps only what is better."""
-    prices, steps = Prices(entry=entry_price), range(tree.inputs, len(tree.scopes))
-    if len(steps) < 2:
-        return
-    rounds = min(24, work // (4 * PASS_WORK * len(steps)))
+    tree = tree.copy()
+    rounds = min(24, work // (ROUND_WORK * tree.inputs)) if tree.inputs > 2 else 0
     for turn in track(range(rounds), "Searching for a plan", rounds):
-        terms = [0] * tree.inputs + [tree.entries[tree.bag(node)] for node in steps]
+        terms = [0] * tree.inputs + [tree.entries[tree.bag(node)] for node in tree.steps()]
         (seed,) = rng.choices(range(len(terms)), terms)
         if turn == 0:
             size, share, heat = LARGEST_REGION, work // 4, 0.4
         else:
-            size, share, heat = (
-                rng.choice((64, 128, 256, 512)),
-                3 * work // (4 * rounds),
-                rng.uniform(0.3, 1.3),
-            )
+            size, share, heat = 64 << rng.randrange(4), 3 * work // (4 * rounds), rng.uniform(0.3, 1.3)
         region = _region_around(tree, seed, size, terms)
-        anneal(tree, region, _cooling(heat, share // len(region)), prices, rng)
+        anneal(tree, region, _cooling(heat, share // len(region)), Prices(entry=entry_price), rng)
+    return tree
 
 
-def reduce_height(tree: Tree, work: int, rng: Random, entry_price: float = 0.0) -> Tree:
-    """Shorten the paths by parallel contraction; then anneal, which undoes that wherever it was no use."""
-    best = tree.copy()
-    centre(best)
-    price = level_price(best)
-    trials = [best]
+def reduce_height(
+    tree: Tree, work: int, rng: Random, allowed: Callable[[Tree], bool], entry_price: float = 0.0
+) -> Tree:
+    """Shorten the paths by parallel contraction; then anneal, which undoes that wherever it was no use.
+
+    The result is `tree` itself, or a cheaper one that is `allowed`.
+    """
+    best, price = tree, _level_price(tree)
+
+    def consider(trial: Tree) -> bool:
+        nonlocal best
+        if fits := allowed(trial):
+            best = min(trial, best, key=cost)
+        return fits
+
+    centred = tree.copy()
+    centre(centred)
+    consider(centred)
     for allowance in (price / 2, price / 16):
-        trials.append(best.copy())
-        compress(trials[-1], allowance)
-        centre(trials[-1])
-        if trials[-1].height() <= 4 * tree.inputs.bit_length() and tree.inputs > LARGEST_REGION:
+        trial = compressed(centred, allowance)
+        if consider(trial) and cost(trial) < cost(centred) / 2:
             break
-    best = min(trials, key=cost)
-    if not 2 < tree.inputs <= LARGEST_REGION:
-        return best
-    rounds = min(8, work // (20 * tree.inputs))
+
+    rounds = min(12, work // (ROUND_WORK * tree.inputs)) if 2 < tree.inputs <= LARGEST_REGION else 0
     for turn in track(range(rounds), "Balancing the plan", rounds):
-        trial = best.copy()
-        if turn % 2:
-            compress(trial, rng.random() * price)
-        temperatures = _cooling(rng.uniform(0.03, 0.3), work // (rounds * tree.inputs))
+        for _ in range(3):
+            tolerated = best.height() - rng.randint(1, 1 + best.height() // 2)
+            consider(trial := compressed(best, price * 2 ** rng.uniform(-4, 2), tolerated))
+        trial = (trial if turn % 2 else best).copy()
+        temperatures = _cooling(0.3 * 2 ** rng.uniform(-4, 0), work // (rounds * tree.inputs))
         anneal(trial, trial.upwards()[::-1], temperatures, Prices(price, entry_price), rng)
-        best = min(trial, best, key=cost)
+        if not consider(trial):
+            price *= 0.7
     return best
 
 

@@ -78,8 +78,7 @@ class Plan:
         """The products in an upward pass over all pieces. A step that is the same in each counts once."""
         varying = self.varying[len(self.problem.scopes) :]
         return sum(
-            self._entries(self._bag(step)) * (self.pieces if varies else 1)
-            for step, varies in zip(self.steps, varying)
+            self._entries(self._bag(step)) * (self.pieces if varies else 1) for step, varies in zip(self.steps, varying)
         )
 
     @cached_property

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from copy import copy
 from math import prod
 
-from bncompile.planner.problem import Problem, Scope
+from bncompile.planner.problem import HOPELESS_WIDTH, WIDEST, Problem, Scope, too_wide
 from bncompile.planner.steps import Plan, Step, contract, working_memory
 
 Variables = frozenset[int]
@@ -38,8 +38,7 @@ class Tree:
         self.entries = Entries(self.sizes)
         self.inputs = len(problem.scopes)
         self.scopes = [
-            scope if fixed.isdisjoint(scope) else scope - fixed | {PIECE}
-            for scope in map(frozenset, problem.scopes)
+            scope if fixed.isdisjoint(scope) else scope - fixed | {PIECE} for scope in map(frozenset, problem.scopes)
         ]
         self.left, self.right, self.parent = ([NONE] * self.inputs for _ in range(3))
         self.root = 0
@@ -47,10 +46,18 @@ class Tree:
         """The nodes that come after all sums. No pass moves a node into or out of this set."""
         self.holders = Counter(v for scope in self.scopes for v in scope)
         self.holders[PIECE] += 1
+        self._hopeless = 0
+        self._terms: int | None = None
+        self._height: int | None = None
 
     def join(self, left: int, right: int) -> int:
         """Add the product of two unused operands, which becomes the root."""
-        self.root = self._add(left, right, contract(self.scopes[left], self.scopes[right], self.holders))
+        scope = contract(self.scopes[left], self.scopes[right], self.holders)
+        if len(scope) > HOPELESS_WIDTH:
+            self._hopeless += len(scope)
+            if self._hopeless > 2 * WIDEST**2:
+                raise too_wide(len(scope))
+        self.root = self._add(left, right, scope)
         return self.root
 
     def graft(self, guest: int, host: int) -> None:
@@ -69,9 +76,7 @@ class Tree:
 
     def can_rotate(self, node: int) -> bool:
         above = self.parent[node]
-        return (
-            node >= self.inputs and above != NONE and (node in self.maximising) == (above in self.maximising)
-        )
+        return node >= self.inputs and above != NONE and (node in self.maximising) == (above in self.maximising)
 
     def other_child(self, node: int, child: int) -> int:
         return self.left[node] + self.right[node] - child
@@ -79,15 +84,15 @@ class Tree:
     def _add(self, left: int, right: int, scope: Variables) -> int:
         node = len(self.scopes)
         self.scopes.append(scope)
-        self.left.append(left)
-        self.right.append(right)
-        self.parent.append(NONE)
-        self.parent[left] = self.parent[right] = node
+        for links in (self.left, self.right, self.parent):
+            links.append(NONE)
+        self.link(node, left, right)
         return node
 
     def link(self, node: int, left: int, right: int) -> None:
         self.left[node], self.right[node] = left, right
         self.parent[left] = self.parent[right] = node
+        self._terms = self._height = None
 
     def copy(self) -> "Tree":
         twin = copy(self)
@@ -99,8 +104,11 @@ class Tree:
         )
         return twin
 
+    def steps(self) -> range:
+        return range(self.inputs, len(self.scopes))
+
     def upwards(self) -> list[int]:
-        """The nodes that are not inputs, each after its children, and the maximising ones last."""
+        """The steps, each after its children, and the maximising ones last."""
         left, right, inputs = self.left, self.right, self.inputs
         order, pending = [], [self.root]
         while pending:
@@ -118,20 +126,24 @@ class Tree:
         return heights
 
     def height(self) -> int:
-        return self.heights()[self.root]
+        if self._height is None:
+            self._height = self.heights()[self.root]
+        return self._height
 
     def piece_entries(self, scope: Variables) -> int:
         return self.entries[scope] // (self.pieces if PIECE in scope else 1)
 
     def memory(self) -> int:
-        steps = ((self.left[node], self.right[node], node) for node in range(self.inputs, len(self.scopes)))
+        steps = ((self.left[node], self.right[node], node) for node in self.steps())
         return working_memory(list(map(self.piece_entries, self.scopes)), steps)
 
     def bag(self, node: int) -> Variables:
         return self.scopes[self.left[node]] | self.scopes[self.right[node]]
 
     def terms(self) -> int:
-        return sum(self.entries[self.bag(node)] for node in range(self.inputs, len(self.scopes)))
+        if self._terms is None:
+            self._terms = sum(self.entries[self.bag(node)] for node in self.steps())
+        return self._terms
 
     def plan(self, planner: str, cutset: Scope = ()) -> Plan:
         number = list(range(len(self.scopes)))

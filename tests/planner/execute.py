@@ -18,9 +18,7 @@ def random_problem(seed, maximise=False):
     maximised = frozenset(v for v in range(count) if maximise and rng.random() < 0.35)
     if seed % 2 == 0:
         return problem_of(random_dag(seed, count, 3), sizes, maximised)
-    scopes = [
-        tuple(rng.sample(range(count), min(count, rng.randint(0, 3)))) for _ in range(rng.randint(1, 12))
-    ]
+    scopes = [tuple(rng.sample(range(count), min(count, rng.randint(0, 3)))) for _ in range(rng.randint(1, 12))]
     scopes += [(v,) for v in sorted(set().union(*scopes))]
     return Problem(sizes, tuple(scopes), None, maximised)
 
@@ -43,9 +41,7 @@ def check_form(plan):
     assert list(unused.values()) == [set()]
     validate(plan.decomposition, problem)
     bags = plan.decomposition.bags
-    assert not any(
-        set(bags[i]) <= set(bags[j]) or set(bags[j]) <= set(bags[i]) for i, j in plan.decomposition.edges
-    )
+    assert not any(set(bags[i]) <= set(bags[j]) or set(bags[j]) <= set(bags[i]) for i, j in plan.decomposition.edges)
 
 
 def check_answer(plan):

@@ -6,7 +6,7 @@ from bncompile.planner import Problem
 
 
 def parallel_loops(loops, length):
-    """Long loops that all pass through variable 0: a cutset of one (van der Gaag and Bodlaender, figure 7)."""
+    """Long loops through variable 0: a cutset of one (van der Gaag and Bodlaender, figure 7)."""
     parents = [()]
     for _ in range(loops):
         ends = []

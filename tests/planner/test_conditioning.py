@@ -1,0 +1,70 @@
+"""Plans under a memory budget."""
+
+import pytest
+
+from bncompile.errors import TooLarge
+from bncompile.planner import PLANNERS, compare, plan
+from bncompile.planner.buckets import build_tree
+from bncompile.planner.conditioning import _conditioned_on, _terms_after
+from tests.planner import families
+from tests.planner.execute import check_answer, check_form
+from tests.planner.families import complete_graph, grid, problem_of, random_dag
+
+
+@pytest.mark.parametrize("planner", ["auto", "min-fill", "cutset"])
+@pytest.mark.parametrize("maximised", [(), (2, 7)])
+@pytest.mark.parametrize("seed", range(6))
+def test_conditioned_plans_fit_and_give_the_same_answer(planner, maximised, seed):
+    problem = problem_of(random_dag(seed, 9, 4), 3, maximised)
+    budget = plan(problem, planner, effort=1).memory // 2
+    result = plan(problem, planner, effort=1, max_memory=budget)
+    assert result.conditioned
+    assert result.memory <= budget
+    check_answer(result)
+
+
+def test_a_plan_that_fits_is_left_alone():
+    problem = problem_of(grid(4))
+    free = plan(problem)
+    assert plan(problem, max_memory=free.memory) == free
+
+
+def test_what_does_not_depend_on_the_piece_is_counted_once():
+    # A large family, and apart from it a long chain.
+    parents = (*[()] * 12, tuple(range(12)), (), *((v,) for v in range(13, 100)))
+    problem = problem_of(parents)
+    free, chain = plan(problem, "min-fill"), plan(problem_of(families.chain(88)), "min-fill")
+    result = plan(problem, "min-fill", max_memory=free.memory // 4)
+    assert set(result.conditioned) <= set(range(13))
+    short = plan(problem_of(parents[:14]), "min-fill", max_memory=free.memory // 4 - chain.memory)
+    assert result.pieces == short.pieces > 1
+    assert result.terms - short.terms < 2 * chain.terms
+
+
+def test_a_bag_of_32_fits_in_two_gigabytes():
+    result = plan(complete_graph(32), effort=1, max_memory=2 * 10**9)
+    check_form(result)
+    assert result.memory <= 2 * 10**9
+    assert result.terms <= 2 * 2**32
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_predicted_terms_are_those_of_conditioning(seed):
+    problem = problem_of(random_dag(seed, 12, 3), 3)
+    tree = build_tree(problem, range(12), [5])
+    others = [v for v in range(12) if v != 5]
+    for v, terms in _terms_after(tree, others).items():
+        assert _conditioned_on(tree, [5, v]).plan("").terms == terms
+
+
+@pytest.mark.parametrize(("maximised", "budget"), [((), 100), (range(16), 2500)])
+def test_a_budget_that_cannot_be_met_is_refused(maximised, budget):
+    problem = problem_of(grid(4), maximised=maximised)
+    with pytest.raises(TooLarge, match="allow more memory"):
+        plan(problem, effort=1, max_memory=budget)
+
+
+def test_compare_still_lists_plans_that_cannot_fit():
+    plans = compare(problem_of(grid(4)), effort=1, max_memory=100)
+    assert [result.planner for result in plans] == list(PLANNERS)
+    assert all(result.memory > 100 for result in plans)
