@@ -6,9 +6,8 @@ from bncompile.errors import TooLarge
 from bncompile.planner import PLANNERS, compare, plan
 from bncompile.planner.buckets import build_tree
 from bncompile.planner.conditioning import _conditioned_on, _terms_after
-from tests.planner import families
 from tests.planner.execute import check_answer, check_form
-from tests.planner.families import complete_graph, grid, problem_of, random_dag
+from tests.planner.families import chain, complete_graph, grid, problem_of, random_dag
 
 
 @pytest.mark.parametrize("planner", ["auto", "min-fill", "cutset"])
@@ -30,15 +29,13 @@ def test_a_plan_that_fits_is_left_alone():
 
 
 def test_what_does_not_depend_on_the_piece_is_counted_once():
-    # A large family, and apart from it a long chain.
-    parents = (*[()] * 12, tuple(range(12)), (), *((v,) for v in range(13, 100)))
-    problem = problem_of(parents)
-    free, chain = plan(problem, "min-fill"), plan(problem_of(families.chain(88)), "min-fill")
-    result = plan(problem, "min-fill", max_memory=free.memory // 4)
-    assert set(result.conditioned) <= set(range(13))
-    short = plan(problem_of(parents[:14]), "min-fill", max_memory=free.memory // 4 - chain.memory)
-    assert result.pieces == short.pieces > 1
-    assert result.terms - short.terms < 2 * chain.terms
+    def terms(parents, conditioned):
+        return build_tree(problem_of(parents), range(len(parents)), conditioned).plan("").terms
+
+    family = (*[()] * 6, tuple(range(6)))
+    apart = ((), *((v,) for v in range(7, 56)))
+    # The only new step that is repeated, in each of the 8 pieces, is the one that joins the two parts.
+    assert terms(family + apart, [0, 1, 2]) == terms(family, [0, 1, 2]) + terms(chain(50), []) + 8
 
 
 def test_a_bag_of_32_fits_in_two_gigabytes():
