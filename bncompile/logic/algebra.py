@@ -81,9 +81,7 @@ def adjacent(tail: Term, head: Term, edges: EdgeDomain, directed: bool) -> Formu
     if isinstance(head, Element):
         return among(tail, (u for u, v in arcs if v == head.index))
     if isinstance(tail, End) and isinstance(head, End):
-        return among(
-            tail.edge, (e for e, on in enumerate(edges.ends) if (on[tail.side], on[head.side]) in arcs)
-        )
+        return among(tail.edge, (e for e, on in enumerate(edges.ends) if (on[tail.side], on[head.side]) in arcs))
     return among(tail, (u for u, v in arcs if u == v))
 
 

@@ -92,10 +92,16 @@ def _from_csv(text: str, network: Network) -> Graph:
         if cells[0].startswith("#") and not any(cells[1:]):
             continue
         if any(cells[len(header) :]):
-            raise CompileError(
-                "the row has more cells than the header; quote a cell that holds a separator", line=line
-            )
+            raise CompileError("the row has more cells than the header; quote a cell that holds a separator", line=line)
         row = dict(zip(header, cells))
+        for column, cell in row.items():
+            if (
+                "variable" not in header
+                and column not in _COLUMNS
+                and cell in builder.variables
+                and not cell.isdecimal()
+            ):
+                raise CompileError(f"the column {column!r} names variables; rename it to 'variable'", line=line)
         for column in "source", "target":
             if not row.get(column):
                 raise CompileError(f"the row has no {column}; each row is one edge", line=line)
@@ -117,9 +123,7 @@ def _find_header(text: str) -> tuple[list[str], Iterator[tuple[int, list[str]]]]
                     return header, rows
         except _Malformed:
             continue
-    raise CompileError(
-        "found no header; start with the line source,target,variable (or give GraphML)", line=1
-    )
+    raise CompileError("found no header; start with the line source,target,variable (or give GraphML)", line=1)
 
 
 class _Malformed(CompileError):
@@ -146,9 +150,7 @@ def _check_header(header: list[str], line: int | None) -> None:
     for column in header:
         shortened = [name for name in absent if len(column) > 2 and name.startswith(column)]
         for meant in shortened or get_close_matches(column[:100], absent, cutoff=0.75):
-            raise CompileError(
-                f"{column!r} would be ignored; rename it to {meant!r}, or to something else", line=line
-            )
+            raise CompileError(f"{column!r} would be ignored; rename it to {meant!r}, or to something else", line=line)
 
 
 def _from_graphml(text: str, network: Network) -> Graph:
@@ -169,9 +171,7 @@ def _from_graphml(text: str, network: Network) -> Graph:
         builder.edge(_required(edge, "source"), _required(edge, "target"), _data(edge, keys), edge.line)
         directions.add(edge.attributes.get("directed", default).lower() in ("true", "1"))
         if len(directions) > 1:
-            raise CompileError(
-                "the graph mixes directed and undirected edges; make them alike", line=edge.line
-            )
+            raise CompileError("the graph mixes directed and undirected edges; make them alike", line=edge.line)
     return builder.graph(directed=False not in directions)
 
 

@@ -246,9 +246,7 @@ class Lowering:
             raise node.span.error(f"expected {wanted}, but {node.span} is {self._describe(found)}")
         return found
 
-    def _satisfies(
-        self, node: tree.Comprehension, scope: Scope, within: Subset | None, term: Term
-    ) -> Formula:
+    def _satisfies(self, node: tree.Comprehension, scope: Scope, within: Subset | None, term: Term) -> Formula:
         guards = [partial(within.contains, term)] if within else []
         with self._nested(node.span):
             body = partial(self.formula, node.body, {**scope, node.binder.name.text: term})
@@ -270,20 +268,14 @@ class Lowering:
     @staticmethod
     def _check_limits(span: Span, nesting: int, size: int) -> None:
         if nesting > MAX_NESTING:
-            raise span.error(
-                f"the formula is nested more than {MAX_NESTING} deep, with its definitions", TooLarge
-            )
+            raise span.error(f"the formula is nested more than {MAX_NESTING} deep, with its definitions", TooLarge)
         if size > MAX_SIZE:
-            raise span.error(
-                f"the definitions expand to more than {MAX_SIZE:,} atoms and connectives", TooLarge
-            )
+            raise span.error(f"the definitions expand to more than {MAX_SIZE:,} atoms and connectives", TooLarge)
 
 
 def one_of(members: Sequence[Term], term: Term) -> Formula:
     named = among(term, (member.index for member in members if isinstance(member, Element)))
-    return disjoin(
-        named, *(builtins.same(term, member) for member in members if not isinstance(member, Element))
-    )
+    return disjoin(named, *(builtins.same(term, member) for member in members if not isinstance(member, Element)))
 
 
 def _member(colouring: Var, term: Term) -> Formula:

@@ -44,7 +44,5 @@ def parse_queries(sources: Sequence[Source], network: Network, graph: Graph) -> 
             if statement.is_query:
                 queries[name] = Query(name, formula, statement.body.span, graph)
     if not queries:
-        raise CompileError(
-            "there is no query here; write one as: query name = formula", file=sources[-1].file
-        )
+        raise CompileError("there is no query here; write one as: query name = formula", file=sources[-1].file)
     return queries

@@ -178,9 +178,7 @@ class Automaton(Transitions):
     def _accepts(self, states: Ints) -> Bools:
         return np.zeros(len(states), dtype=bool)
 
-    def _intern(
-        self, rows: NDArray[Any], *, accepted: Bools | bool = False, rejected: Bools | bool = False
-    ) -> Ints:
+    def _intern(self, rows: NDArray[Any], *, accepted: Bools | bool = False, rejected: Bools | bool = False) -> Ints:
         """A state for each row, except that decided rows become sinks."""
         result = np.zeros(len(rows), np.int64) + accepted
         undecided = (result | rejected) == 0

@@ -79,9 +79,7 @@ class Conjunction(Parallel):
         self.is_inert &= bool(parts)
 
     def _decide(self, rows: Ints) -> Ints:
-        return self._intern(
-            rows, accepted=(rows == ACCEPT).all(axis=1), rejected=(rows == REJECT).any(axis=1)
-        )
+        return self._intern(rows, accepted=(rows == ACCEPT).all(axis=1), rejected=(rows == REJECT).any(axis=1))
 
     def _accepts(self, states: Ints) -> Bools:
         return np.asarray(self.verdicts(states).all(axis=1))

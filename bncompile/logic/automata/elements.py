@@ -39,9 +39,7 @@ class Elements(Automaton):
         kept = len(places) if self._over_vertices else 1
         owners = np.arange(scene.rows).repeat(len(places) - kept)
         forgotten = states[:, kept:].ravel()
-        return self._state(
-            np.zeros(scene.rows, np.int64), states[:, :kept], owners, forgotten, np.ones_like(owners)
-        )
+        return self._state(np.zeros(scene.rows, np.int64), states[:, :kept], owners, forgotten, np.ones_like(owners))
 
     def _glue(self, step: Step, left: Ints, right: Ints) -> Ints:
         width, gone = (step.width, step.forgotten) if self._over_vertices else (0, 0)

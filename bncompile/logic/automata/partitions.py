@@ -69,9 +69,7 @@ class Linked(_Partitions):
         blocks = self._of_leaf(scene, extra=2)
         for i, terminal in enumerate(self._terminals, len(scene.boundary)):
             for position, vertex in enumerate(scene.boundary):
-                _merge(
-                    blocks, blocks[i], np.where(scene.is_at(terminal, vertex), blocks[position], blocks[i])
-                )
+                _merge(blocks, blocks[i], np.where(scene.is_at(terminal, vertex), blocks[position], blocks[i]))
         return self._intern(blocks.T, accepted=blocks[-2] == blocks[-1])
 
     def _glue(self, step: Step, left: Ints, right: Ints) -> Ints:

@@ -70,9 +70,7 @@ class Relations(Transitions):
 
 
 class Sets(Automaton):
-    advice = (
-        "use a built-in such as path, linked, connected, acyclic or colorable in place of a set quantifier"
-    )
+    advice = "use a built-in such as path, linked, connected, acyclic or colorable in place of a set quantifier"
 
     def __init__(self, colourings: Sequence[Var], body: Automaton) -> None:
         self._of_edges = [var for var in colourings if isinstance(var.domain, EdgeDomain)]
@@ -94,9 +92,7 @@ class Sets(Automaton):
         keys, where = distinct(rows // (guessed.rows // count) << 32 | states)
         bits = np.zeros((len(keys), self._colours ** len(scene.boundary)), dtype=bool)
         bits[where, rows % bits.shape[1]] = True
-        return self._state(
-            count, keys >> 32, keys & 0xFFFFFFFF, self._relations.number(np.packbits(bits, axis=1))
-        )
+        return self._state(count, keys >> 32, keys & 0xFFFFFFFF, self._relations.number(np.packbits(bits, axis=1)))
 
     def _glue(self, step: Step, left: Ints, right: Ints) -> Ints:
         owners, states_a, relations_a = self.store.get_pairs(left)

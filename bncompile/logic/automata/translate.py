@@ -90,9 +90,7 @@ class Translation:
             case Member(Element() as element):
                 return self._read_once(element, formula)
             case Adjacent():
-                return self._build(
-                    edge_between(formula, Var(formula.edges, min(formula.free, key=_age).origin))
-                )
+                return self._build(edge_between(formula, Var(formula.edges, min(formula.free, key=_age).origin)))
             case Not(operand):
                 negation = Negation(inner := self._translate(operand))
                 self._support[negation] = self._support.get(inner, ())
@@ -102,9 +100,7 @@ class Translation:
             case Iff(left, right):
                 return self._connective(Equivalence, [left, right])
             case Count():
-                return (
-                    self._tally(formula) if is_local(formula.body, formula.var) else self._elements(formula)
-                )
+                return self._tally(formula) if is_local(formula.body, formula.var) else self._elements(formula)
             case Guess(colourings, body):
                 return Sets(colourings, self._translate(body))
         assert isinstance(formula, Property)

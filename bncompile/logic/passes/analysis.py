@@ -26,9 +26,7 @@ _FEW_CASES = 3
 
 def is_local(formula: Formula, var: Var) -> bool:
     """Whether the formula can be decided at the element `var`, knowing only what lies on that element."""
-    return not formula.quantified and all(
-        _is_local_atom(part, var) for part in formula.walk() if not part.parts
-    )
+    return not formula.quantified and all(_is_local_atom(part, var) for part in formula.walk() if not part.parts)
 
 
 def _is_local_atom(atom: Formula, var: Var) -> bool:

@@ -21,9 +21,7 @@ def simplify_property(node: Formula) -> Formula:
         )
     if not is_local(node.edges, node.edge):
         named, definition = _name(node.edge, node.edges)
-        return guess(
-            [named], conjoin(definition, simplify_property(replace(node, edges=Member(node.edge, named))))
-        )
+        return guess([named], conjoin(definition, simplify_property(replace(node, edges=Member(node.edge, named)))))
     on_ends = (substitute(node.vertices, {node.vertex: end}) for end in ends(node.edge))
     node = replace(node, edges=conjoin(node.edges, *on_ends))
     if node.kind == "connected":

@@ -134,9 +134,7 @@ def edge_between(atom: Adjacent, edge: Var) -> Count:
 
 def _is_end(vertex: Var, search: Count) -> bool:
     terms = pins(search.body, vertex)
-    return (
-        isinstance(search.var.domain, EdgeDomain) and bool(terms) and set(terms or ()) <= {*ends(search.var)}
-    )
+    return isinstance(search.var.domain, EdgeDomain) and bool(terms) and set(terms or ()) <= {*ends(search.var)}
 
 
 def _by_cases(node: Count) -> Formula | None:
@@ -166,9 +164,7 @@ def _try_each(node: Count, terms: Sequence[Term]) -> Formula | None:
 
 
 def _simplify_again(formula: Formula) -> Formula:
-    return (
-        simplify_count(formula.var, formula.body, formula.counter) if isinstance(formula, Count) else formula
-    )
+    return simplify_count(formula.var, formula.body, formula.counter) if isinstance(formula, Count) else formula
 
 
 def _is_quantified_over(formula: Formula, var: Var) -> bool:
@@ -179,16 +175,12 @@ def _is_quantified_over(formula: Formula, var: Var) -> bool:
 def _substitute_outside_binders(formula: Formula, values: dict[Var, Term]) -> Formula:
     if not formula.quantified:
         return substitute(formula, values)
-    return (
-        formula if formula.bound else rebuild(formula, lambda part: _substitute_outside_binders(part, values))
-    )
+    return formula if formula.bound else rebuild(formula, lambda part: _substitute_outside_binders(part, values))
 
 
 def _is_evaluable(formula: Formula) -> bool:
     """The end of an edge is known only at that edge, so an atom about it must be decidable there."""
-    return all(
-        is_local(part, term.edge) for part in formula.walk() for term in part.terms if isinstance(term, End)
-    )
+    return all(is_local(part, term.edge) for part in formula.walk() for term in part.terms if isinstance(term, End))
 
 
 _COUNT_RULES = (_keep_if_local, _over_edges, _by_cases)

@@ -53,9 +53,7 @@ class CostModel:
             owners = filter(index.__contains__, (*leaf.vertices, *leaf.gates))
             self.scopes.append(frozenset(leaf.variables).union(map(index.__getitem__, owners)))
 
-        vertex_bits = (
-            _BITS_PER_VERTEX_OF_RANDOM_EDGES if any(map(_is_random_edge, leaves)) else _BITS_PER_VERTEX
-        )
+        vertex_bits = _BITS_PER_VERTEX_OF_RANDOM_EDGES if any(map(_is_random_edge, leaves)) else _BITS_PER_VERTEX
         vertex_bits = max(vertex_bits, automaton.bits_per_vertex / 2)
         self.value_bits = [*map(log2, sizes), *[0.0] * len(index)]
         self.state_bits = [0.0] * len(sizes) + [vertex_bits] * len(vertices) + [log2(g.states) for g in gates]

@@ -30,22 +30,16 @@ class _Rows:
 
 
 class Emitter:
-    def __init__(
-        self, builder: Builder, sizes: Sequence[int], origins: Sequence[int], budget: Budget
-    ) -> None:
+    def __init__(self, builder: Builder, sizes: Sequence[int], origins: Sequence[int], budget: Budget) -> None:
         self._builder, self._sizes, self._origins, self._budget = builder, sizes, origins, budget
         self._terms = 0
         self.rows = [0] * len(origins)
         self.states = [1] * len(origins)
 
-    def emit(
-        self, tree: Tree, outline: Outline, run: Run, tables: Sequence[Table], indicators: Sequence[Slots]
-    ) -> int:
+    def emit(self, tree: Tree, outline: Outline, run: Run, tables: Sequence[Table], indicators: Sequence[Slots]) -> int:
         """The slot of the root."""
         pending = dict(enumerate(map(_of_table, tables)))
-        for number in track(
-            range(len(tables), len(tree.parts)), "Building the circuit", len(tree.parts) - len(tables)
-        ):
+        for number in track(range(len(tables), len(tree.parts)), "Building the circuit", len(tree.parts) - len(tables)):
             if number < tree.inputs:
                 leaf, states = outline.nodes[number].leaf, run.starts[number].astype(np.int64)
                 assert leaf is not None
@@ -86,16 +80,12 @@ class Emitter:
             weights = self._builder.sums(weights, chosen, np.arange(count), count, self._origins[number])
         return self._sum(number, rows.scope, rows.codes, None, rows.slots, weights[rows.states])
 
-    def _sum(
-        self, number: int, scope: Scope, codes: Ints, states: Ints | None, left: Slots, right: Slots
-    ) -> _Rows:
+    def _sum(self, number: int, scope: Scope, codes: Ints, states: Ints | None, left: Slots, right: Slots) -> _Rows:
         if states is None:
             codes, groups = distinct(codes)
         else:
             codes, states, groups = group(codes, states)
-        return _Rows(
-            scope, codes, states, self._builder.sums(left, right, groups, len(codes), self._origins[number])
-        )
+        return _Rows(scope, codes, states, self._builder.sums(left, right, groups, len(codes), self._origins[number]))
 
 
 def _of_table(table: Table) -> _Rows:

@@ -102,9 +102,7 @@ class _Runner:
         states = self.automaton.leaf(scene)
         if node.forgotten or node.closed:
             nothing = self.automaton.leaf(Scene(None, (), {}, {}, 1, self.budget))
-            states = self.automaton.glue(
-                self._step(node, node.vertices, ()), states, nothing.repeat(scene.rows)
-            )
+            states = self.automaton.glue(self._step(node, node.vertices, ()), states, nothing.repeat(scene.rows))
         places = strides(node.scope, self.alphabet)
         return recode(np.arange(scene.rows), leaf.variables, places, self.alphabet), states
 

@@ -66,6 +66,8 @@ def _explain(error: UnexpectedInput, source: Source) -> CompileError:
             start = error.token.end_pos or 0
     wanted = ["a formula"] if "NOT" in expected else [v for k, v in _EXPECTED.items() if k in expected]
     advice = _HABITS.get(found) or "expected " + (" or ".join(wanted) or "a comparison")
+    if found.isupper() and found.lower() in ("and", "or", "in", "mod", "query", "def"):
+        advice = "keywords are in lower case"
     what = f"unexpected {found[:40]!r}" if found else "the query ends too early"
     return Span(source, start, start).error(f"{what}; {advice}")
 
@@ -145,9 +147,7 @@ class _Build(Transformer_NonRecursive[Token, list[Statement]]):
     def comprehension(self, opening: Token, binder: Binder, body: Expression, closing: Token) -> Expression:
         return tree.Comprehension(self._span(opening, closing), binder, body)
 
-    def enumeration(
-        self, opening: Token, members: tuple[Expression, ...] | None, closing: Token
-    ) -> Expression:
+    def enumeration(self, opening: Token, members: tuple[Expression, ...] | None, closing: Token) -> Expression:
         return tree.Enumeration(self._span(opening, closing), members or ())
 
 
