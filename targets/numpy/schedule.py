@@ -16,7 +16,7 @@ CALL_COST = 200
 """As many terms as take the time of one more NumPy call."""
 STAGE_CELLS = 1 << 15
 """Terms times cases in one stage, so that its operands stay in the second-level cache."""
-_PHASE_DEPTH = 1 << 28
+PHASE_DEPTH = 1 << 28
 
 
 class Phase(enum.IntEnum):
@@ -69,14 +69,14 @@ class Program(NamedTuple):
 def depths(circuit: Circuit, indicators: int) -> Ints:
     """The earliest step at which each slot can be computed. Later phases count from a higher base."""
     marks = np.zeros(circuit.slots, np.int32)
-    marks[FIRST_INDICATOR : FIRST_INDICATOR + indicators] = Phase.CASE * _PHASE_DEPTH
+    marks[FIRST_INDICATOR : FIRST_INDICATOR + indicators] = Phase.CASE * PHASE_DEPTH
     for selector in circuit.selectors:
-        marks[as_index(selector)] = Phase.PIECE * _PHASE_DEPTH
+        marks[as_index(selector)] = Phase.PIECE * PHASE_DEPTH
     if circuit.max_level is not None:
         summed = circuit.sparse.sizes[circuit.sparse.levels < circuit.max_level].sum()
-        marks[circuit.first_node + summed :] = Phase.MAXIMISED * _PHASE_DEPTH
+        marks[circuit.first_node + summed :] = Phase.MAXIMISED * PHASE_DEPTH
         for block in circuit.dense:
-            marks[block.out.start] = (block.level >= circuit.max_level) * Phase.MAXIMISED * _PHASE_DEPTH
+            marks[block.out.start] = (block.level >= circuit.max_level) * Phase.MAXIMISED * PHASE_DEPTH
     return propagate(circuit, marks, 1)
 
 
@@ -110,7 +110,7 @@ def schedule(circuit: Circuit, indicators: int, width: int) -> Program:
             index = np.concatenate([terms(tile) for tile in group])
             steps.append((when, Stage(np.concatenate([left[index], right[index]]), group)))
     for when, step in sorted(steps, key=lambda timed: timed[0]):
-        program.phases[Phase(when // _PHASE_DEPTH)].append(step)
+        program.phases[Phase(when // PHASE_DEPTH)].append(step)
     carried = program.locate(carried_slots(circuit, depth))
     return program._replace(outputs=program.locate(circuit.outputs), carried=carried)
 
@@ -123,7 +123,7 @@ def carried_slots(circuit: Circuit, depth: Ints) -> Ints:
             read += [circuit.sparse.left[level.terms], circuit.sparse.right[level.terms]]
             read += [np.asarray(o.slots) for block in level.dense for o in (block.left, block.right)]
     slots = np.concatenate(read)
-    return slots[depth[slots] // _PHASE_DEPTH == Phase.PIECE]
+    return slots[depth[slots] // PHASE_DEPTH == Phase.PIECE]
 
 
 def _rectangles(keys: Ints, first: int, padding: int) -> Iterator[tuple[int, list[Tile]]]:
