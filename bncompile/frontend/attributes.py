@@ -35,9 +35,7 @@ class AttributeScanner(Scanner):
         words = rf'(?:[^;{{}}"%/=]++|{STRING}|{comment}|[%/]|==|(?<=[!<>])=)*+'
         self._heading = re.compile(rf"(\w{words})\{{")
         # The second group is the value, unless that is a block, as in `font = font {`.
-        self._attribute = re.compile(
-            rf"([\w.-]++)(?:\s++|{comment})*+=(?:\s*+\w*+\s*+\{{|({words})(?:;|(?=\}})))"
-        )
+        self._attribute = re.compile(rf"([\w.-]++)(?:\s++|{comment})*+=(?:\s*+\w*+\s*+\{{|({words})(?:;|(?=\}})))")
         self._string_or_comment = re.compile(rf"({STRING})|{comment}")
 
     def heading(self) -> str | None:

@@ -74,9 +74,7 @@ def _variable(scanner: Scanner, builder: Builder, name: str, line: int) -> None:
         elif match := scanner.take(_OTHER_TYPE):
             raise unsupported(f"{name!r} is a {match[1]} variable", at)
         else:
-            scanner.expect(
-                _PROPERTY, f"one 'type discrete [n] {{ states }};', a property or '}}' in {name!r}"
-            )
+            scanner.expect(_PROPERTY, f"one 'type discrete [n] {{ states }};', a property or '}}' in {name!r}")
     builder.declare(name, states, line)
 
 

@@ -101,9 +101,7 @@ class Builder:
         """The states "0", "1", ... of a variable that a file only counts."""
         self._numbered += count
         if self._numbered > MAX_NUMBERED_STATES:
-            raise TooLarge(
-                f"the network is past the limit of {MAX_NUMBERED_STATES:,} unnamed states", line=line
-            )
+            raise TooLarge(f"the network is past the limit of {MAX_NUMBERED_STATES:,} unnamed states", line=line)
         return [str(i) for i in range(count)]
 
     def family(self, child: str, parents: Sequence[str], line: int | None) -> Family:
@@ -132,9 +130,7 @@ class Builder:
             raise family.fault(_miscount(len(numbers), size))
         if order is None:
             return np.asarray(numbers).reshape(shape)
-        return (
-            np.asarray(numbers).reshape([shape[axis] for axis in order]).transpose(np.argsort(order).tolist())
-        )
+        return np.asarray(numbers).reshape([shape[axis] for axis in order]).transpose(np.argsort(order).tolist())
 
     def uniform(self, family: Family) -> Floats:
         self.reserve(family)
@@ -155,16 +151,12 @@ class Builder:
         for row in rows:
             index = _row_index(family, row, lookups)
             if index in listed:
-                raise family.row_fault(
-                    index, "is given twice, so it is not clear which row is which", row.line
-                )
+                raise family.row_fault(index, "is given twice, so it is not clear which row is which", row.line)
             if len(row.numbers) != width:
                 raise family.row_fault(index, _miscount(len(row.numbers), width), row.line)
             listed[index] = row.numbers
         if default is not None and len(default.numbers) != width:
-            raise family.fault(
-                f"has a default row that {_miscount(len(default.numbers), width)}", default.line
-            )
+            raise family.fault(f"has a default row that {_miscount(len(default.numbers), width)}", default.line)
         if len(listed) == height:
             return np.array([listed[index] for index in range(height)]).reshape(shape)
         if default is None:

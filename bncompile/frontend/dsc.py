@@ -10,9 +10,7 @@ from bncompile.progress import track
 
 _HEADER = re.compile(rf"(?:belief\s++)?network\b[ \t]*+({STRING}|[^\s{{;]*+)")
 _BLOCK = re.compile(rf"(?:(node|probability|properties)\b({TEXT}))?\{{")
-_TYPE = re.compile(
-    rf"type{GAP}[:=]{GAP}discrete{GAP}\[{GAP}([0-9]{{1,9}}){GAP}\]{GAP}(?:=?{GAP}\{{({TEXT})\}}|(?=;))"
-)
+_TYPE = re.compile(rf"type{GAP}[:=]{GAP}discrete{GAP}\[{GAP}([0-9]{{1,9}}){GAP}\]{GAP}(?:=?{GAP}\{{({TEXT})\}}|(?=;))")
 _OTHER_TYPE = re.compile(rf"type{GAP}[:=]{GAP}(?!discrete)(\w+)")
 _ATTRIBUTE = re.compile(rf"\w{TEXT}(?:\{{{TEXT}\}}{TEXT})?;")
 _ENTRY = re.compile(rf"({TEXT})(?:;|(?=\}}))")
@@ -44,9 +42,7 @@ def _node(scanner: Scanner, builder: Builder, name: str, line: int) -> None:
     for at in scanner.statements("}"):
         if match := scanner.take(_TYPE):
             count, names = match.groups()
-            states = (
-                builder.numbered(int(count), at) if names is None else parse_states(name, count, names, at)
-            )
+            states = builder.numbered(int(count), at) if names is None else parse_states(name, count, names, at)
         elif match := scanner.take(_OTHER_TYPE):
             raise unsupported(f"{name!r} is a {match[1]} node", at)
         else:
@@ -61,9 +57,7 @@ def _table(builder: Builder, family: Family, entries: list[tuple[str, int]]) -> 
         label = label.strip()
         if label in ("function", "type"):
             raise unsupported(f"{family.title} is given by the function {numbers.strip()!r}", line)
-        row = Row(
-            label.strip("()").replace(",", " ").split(), parse_numbers(numbers, family.title, line), line
-        )
+        row = Row(label.strip("()").replace(",", " ").split(), parse_numbers(numbers, family.title, line), line)
         if label == "default" and default is None:
             default = row
         else:

@@ -29,9 +29,7 @@ def _parse_uai(text: str) -> dict[str, object]:
     evidence: dict[str, object] = {}
     count = words.integer("the number of findings")
     if (left := len(words.words) - words.position) != 2 * count:
-        raise words.fault(
-            f"{count} findings need {2 * count} numbers, but {left} follow; a file holds one sample"
-        )
+        raise words.fault(f"{count} findings need {2 * count} numbers, but {left} follow; a file holds one sample")
     for _ in range(count):
         name, state = str(words.integer("a variable")), str(words.integer("a state"))
         if evidence.setdefault(name, state) != state:
@@ -43,9 +41,7 @@ def _parse_json(text: str) -> dict[str, object]:
     try:
         document = json.loads(text, object_pairs_hook=_object, parse_constant=_constant)
     except json.JSONDecodeError as error:
-        raise CompileError(
-            f"the file is not JSON: {error.msg}", line=error.lineno, column=error.colno
-        ) from None
+        raise CompileError(f"the file is not JSON: {error.msg}", line=error.lineno, column=error.colno) from None
     except RecursionError:
         raise TooLarge("the JSON is nested too deeply; evidence has two levels") from None
     except CompileError:

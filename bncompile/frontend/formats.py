@@ -60,9 +60,7 @@ def read_network(path: FilePath, encoding: str | None = None) -> Network:
     """The network in a file of any supported format, which may be gzipped."""
     with reading(path), _collector_paused():
         if suffix(path) in _BINARY:
-            raise CompileError(
-                f"this is a closed binary format; save the network from {_BINARY[suffix(path)]}"
-            )
+            raise CompileError(f"this is a closed binary format; save the network from {_BINARY[suffix(path)]}")
         text = read_text(path, encoding)
         return _reader(text, suffix(path))(text)
 

@@ -18,9 +18,7 @@ def from_pgmpy(model: Any) -> Network:
         if node not in cpds:
             raise CompileError(f"{str(node)!r} has no table; give it one with add_cpds")
         if not hasattr(cpds[node], "state_names"):
-            raise unsupported(
-                f"{str(node)!r} is continuous or functional ({type(cpds[node]).__name__})", None
-            )
+            raise unsupported(f"{str(node)!r} is continuous or functional ({type(cpds[node]).__name__})", None)
         builder.declare(str(node), [str(state) for state in cpds[node].state_names[node]], None)
     for node in model.nodes():
         cpd = cpds[node]

@@ -23,9 +23,7 @@ class Words:
 
     def line(self, position: int) -> int:
         """The line of a word. This takes a pass over the text, so it is for errors only."""
-        word = next(
-            islice(re.finditer(r"\S+", self._text), max(min(position, len(self.words) - 1), 0), None), None
-        )
+        word = next(islice(re.finditer(r"\S+", self._text), max(min(position, len(self.words) - 1), 0), None), None)
         return self._text.count("\n", 0, word.start() if word else 0) + 1
 
     def fault(self, cause: str) -> CompileError:
@@ -73,9 +71,7 @@ def parse_uai(text: str) -> Network:
 
 
 def _scope(words: Words, variables: int) -> Scope:
-    scope = tuple(
-        [words.integer("a variable of a scope") for _ in range(words.integer("the size of a scope"))]
-    )
+    scope = tuple([words.integer("a variable of a scope") for _ in range(words.integer("the size of a scope"))])
     if scope and max(scope) >= variables:
         raise words.fault(f"a scope names variable {max(scope)}, but the {variables} variables count from 0")
     return scope

@@ -77,9 +77,7 @@ def parse_xml(text: str) -> Document:
     try:
         parser.Parse(body.encode(errors="surrogatepass"), True)
     except expat.ExpatError as error:
-        cause = (
-            f"the file is not well-formed XML: {_REASONS.get(error.code) or expat.ErrorString(error.code)}"
-        )
+        cause = f"the file is not well-formed XML: {_REASONS.get(error.code) or expat.ErrorString(error.code)}"
         if body.startswith("<?XML"):
             cause += "; '<?XML' marks XMLBIF before 0.3, so save it again as XMLBIF 0.3 or BIF"
         raise CompileError(cause, line=skipped + error.lineno, column=error.offset + 1) from None

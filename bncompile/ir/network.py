@@ -46,17 +46,13 @@ class Network:
         position = {variable: i for i, variable in enumerate(states)}
         for key in (*parents, *tables):
             if key not in position:
-                raise CompileError(
-                    f"{key!r} has parents or a table, but no states{suggestion(key, position)}"
-                )
+                raise CompileError(f"{key!r} has parents or a table, but no states{suggestion(key, position)}")
         variables, factors = [], []
         for v in states:
             family = (*_names(parents.get(v, ()), f"the parents of {v!r}"), v)
             for u in family:
                 if u not in position:
-                    raise CompileError(
-                        f"the parent {u!r} of {v!r} is not a variable{suggestion(u, position)}"
-                    )
+                    raise CompileError(f"the parent {u!r} of {v!r} is not a variable{suggestion(u, position)}")
             if v not in tables:
                 raise CompileError(f"{v!r} has no table")
             variables.append(Variable(v, _names(states[v], f"the states of {v!r}")))

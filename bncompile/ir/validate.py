@@ -65,9 +65,7 @@ def check_variable(variable: Variable) -> None:
         raise CompileError(f"{name!r} has no states")
     for state in states:
         if not isinstance(state, str) or not state:
-            raise CompileError(
-                f"the states of {name!r} must be strings that are not empty, but one is {state!r}"
-            )
+            raise CompileError(f"the states of {name!r} must be strings that are not empty, but one is {state!r}")
     if (twice := repeated(states)) is not None:
         raise CompileError(f"{name!r} has two states named {twice!r}")
 
@@ -110,23 +108,17 @@ class _Checker:
         factor = self.factors[position]
         scope = factor.scope
         if scope and not 0 <= min(scope) <= max(scope) < len(self.variables):
-            raise self.fault(
-                position, f"has the scope {scope}, but there are {len(self.variables)} variables"
-            )
+            raise self.fault(position, f"has the scope {scope}, but there are {len(self.variables)} variables")
         if len(set(scope)) < len(scope):
             twice = repeated([self.variables[v].name for v in scope])
             cycle = self.directed and twice == self.variables[position].name
-            raise self.fault(
-                position, f"lists {twice!r} " + ("as its own parent: a cycle" if cycle else "twice")
-            )
+            raise self.fault(position, f"lists {twice!r} " + ("as its own parent: a cycle" if cycle else "twice"))
         if self.directed and (not scope or scope[-1] != position):
             raise self.fault(position, "must have that variable last in its scope")
         if isinstance(factor, Factor):
             return [self.shaped(position, scope, factor.table)]
         if not self.directed or len(factor.effects) != len(scope) - 1:
-            raise self.fault(
-                position, "is a noisy-MAX, which needs a directed network and an effect per parent"
-            )
+            raise self.fault(position, "is a noisy-MAX, which needs a directed network and an effect per parent")
         effects = [self.shaped(position, (u, position), effect) for u, effect in zip(scope, factor.effects)]
         return [*effects, self.shaped(position, (position,), factor.leak)]
 

@@ -42,9 +42,7 @@ def scaling(folder, title, small, large):
         for network, repeats in ((small, 3), (large, 1)):
             path.write_text(write(name, network))
             times.append(seconds(read_network, path, repeats))
-        print(
-            f"{name:<34}{path.stat().st_size / 1e6:6.1f}{times[1]:9.2f}{times[1] / times[0]:7.1f}", flush=True
-        )
+        print(f"{name:<34}{path.stat().st_size / 1e6:6.1f}{times[1]:9.2f}{times[1] / times[0]:7.1f}", flush=True)
 
 
 def beside_pyagrum(folder, files):

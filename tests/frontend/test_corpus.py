@@ -103,10 +103,6 @@ def test_uai_instances_match_their_published_solutions(solution):
     )
     log10 = model.log_probability(evidence) / np.log(10)
     assert log10 == pytest.approx(float(solution.read_text().split()[-1]), rel=1e-5)
-    ours = [
-        number
-        for marginal in model.marginals(evidence).values()
-        for number in (len(marginal), *marginal.values())
-    ]
+    ours = [number for marginal in model.marginals(evidence).values() for number in (len(marginal), *marginal.values())]
     published = solution.with_suffix(".MAR").read_text().split()[2:]
     np.testing.assert_allclose(ours, np.array(published, dtype=float), rtol=0, atol=1e-6)

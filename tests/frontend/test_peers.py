@@ -59,9 +59,7 @@ def test_an_influence_diagram_is_refused(gum):
 
 def pgmpy_like(listed):
     """The parts of a pgmpy network that are read. The child's table lists its parent's states as `listed`."""
-    rain = SimpleNamespace(
-        variable="rain", variables=["rain"], values=[0.2, 0.8], state_names={"rain": [1, 0]}
-    )
+    rain = SimpleNamespace(variable="rain", variables=["rain"], values=[0.2, 0.8], state_names={"rain": [1, 0]})
     wet = SimpleNamespace(
         variable="wet",
         variables=["wet", "rain"],

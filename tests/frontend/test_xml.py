@@ -91,9 +91,7 @@ def test_xdsl_refusals(refusal, old, new, cause):
 
 def test_pyagrum_xdsl_is_refused_only_where_order_matters(read, refusal):
     def signed(network):
-        return write("net.xdsl", network).replace(
-            "<smile", "<!-- This network was created by pyAgrum --><smile"
-        )
+        return write("net.xdsl", network).replace("<smile", "<!-- This network was created by pyAgrum --><smile")
 
     assert len(read(signed(random_network(0, max_parents=1))).variables) == 7
     assert "BIF" in refusal(signed(random_network(0))).cause
