@@ -13,14 +13,16 @@ from bncompile.circuit.builder import Builder
 from bncompile.circuit.contraction import contract
 from bncompile.circuit.inputs import allocate, tables
 from bncompile.circuit.lowering import FactorGraph, lower
+from bncompile.circuit.tables import packed_tables
 from bncompile.errors import CompileError, TooLarge
 from bncompile.frontend import as_network, read_text
 from bncompile.ir import Network, Scope
 from bncompile.options import Options
-from bncompile.planner import Decomposition, Plan
+from bncompile.planner import Decomposition, Plan, Problem
 from bncompile.roles import Roles, assign_roles
-from bncompile.targets.numpy.circuit import FIRST_INDICATOR
-from bncompile.targets.numpy.compiled import Compiled, Tunable, Variant
+from bncompile.targets.numpy.circuit import FIRST_INDICATOR, Circuit
+from bncompile.targets.numpy.compiled import Compiled, Tables, Tunable, Variant
+from bncompile.targets.numpy.shortcut import MIN_PASS, pass_seconds
 
 if TYPE_CHECKING:
     from bncompile.logic import Product, Query
@@ -38,7 +40,7 @@ class Compilation:
         self.network: Network = as_network(source, self.options.encoding)
         self.products: dict[tuple[str, ...], Product] = {}
         """The tree of each circuit with queries that has been built."""
-        self._plans: dict[tuple[Scope, Scope], Plan] = {}
+        self._plans: dict[Problem, Plan] = {}
 
     @cached_property
     def queries(self) -> "dict[str, Query]":
@@ -95,14 +97,15 @@ class Compilation:
         names = (*network.positions, *self.queries)
         pruned = tuple(name for name in names if name not in variables and name not in roles.queries)
         return Compiled(
-            network.name,
-            variables,
-            roles.queries,
-            roles.targets,
-            pruned,
-            tunable,
-            self.options.budget,
-            tuple(variants),
+            name=network.name,
+            variables=variables,
+            queries=roles.queries,
+            targets=roles.targets,
+            pruned=pruned,
+            tunable=tunable,
+            max_memory=self.options.budget,
+            variants=tuple(variants),
+            tables=self._tables(variants[0].circuit),
         )
 
     @cached_property
@@ -137,9 +140,17 @@ class Compilation:
                 max_memory=budget,
             )
 
-        if (graph.variables, maximised) not in self._plans:
-            self._plans[graph.variables, maximised] = memory.affordable(make_plan, options.budget)
-        return self._plans[graph.variables, maximised]
+        if problem not in self._plans:
+            self._plans[problem] = memory.affordable(make_plan, options.budget)
+        return self._plans[problem]
+
+    def _tables(self, circuit: Circuit) -> Tables | None:
+        """The runtime's shortcut needs the tables as they will stay, and is of use only beside a large circuit."""
+        network, roles = self.network, self.roles
+        if roles.tunable or not network.normalised or self.plan.planner == "pearl" or pass_seconds(circuit) < MIN_PASS:
+            return None
+        graph = lower(network, roles.exposed, whole=range(len(self.factors.sizes)))
+        return packed_tables(graph, self.plan, roles.exposed)
 
     def _network_variant(self, plan: Plan) -> Variant:
         builder, graph, budget = Builder(), self.factors, self.options.budget
@@ -174,7 +185,7 @@ class Compilation:
         options, roles, builder = self.options, self.roles, Builder()
         queries = [self.queries[name] for name in names]
         read = frozenset().union(*(query.variables for query in queries))
-        graph = lower(self.network, read.union(roles.exposed), roles.tunable)
+        graph = lower(self.network, read.union(roles.exposed), roles.tunable, whole=read)
         may_condition = options.budget is not None or options.planner == "pearl" or self.plan.conditioned
         conditioned = self._plan(graph).conditioned if may_condition else ()
         inputs = allocate(builder, self.network, roles, graph.sizes, conditioned)

@@ -19,8 +19,8 @@ from bncompile.targets.numpy.circuit import (
     runs,
 )
 
-MAX_SLOTS = 1 << 30
-"""Slots are stored in 32 bits, and the downward pass doubles them."""
+MAX_SLOTS = 10**9
+"""Slots have 32 bits, and the downward pass doubles their number."""
 
 
 def assemble(builder: Builder, root: int, selectors: Sequence[Slots] = ()) -> Circuit:

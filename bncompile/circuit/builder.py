@@ -6,7 +6,7 @@ tells them apart; `assembly` gives them their final numbers.
 
 import math
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from bncompile.ir import Floats, Scope
 from bncompile.targets.numpy.circuit import Axes, Dense, Operand, boundaries, runs
 
-Slots = NDArray[np.int64]
+Slots = NDArray[np.signedinteger[Any]]
 
 ZERO, ONE = 0, -1
 _SMALLEST_FOLDED = 1e-150

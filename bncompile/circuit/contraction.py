@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
@@ -49,7 +50,10 @@ def contract(builder: Builder, plan: Plan, tables: Sequence[Table], spare_terms:
 
     Under a memory budget, there is room for the index arrays of only `spare_terms` sparse terms.
     """
-    sizes, inputs = plan.problem.sizes, len(tables)
+    sizes, inputs, origins, first_max = plan.problem.sizes, len(tables), plan.bag_of_step, plan.first_max
+    if 1 in sizes:
+        steps = tuple(replace(step, scope=tuple(v for v in step.scope if sizes[v] > 1)) for step in plan.steps)
+        plan = replace(plan, problem=replace(plan.problem, scopes=tuple(t.scope for t in tables)), steps=steps)
     operands = {i: Operand(table.slots.ravel(), table.scope) for i, table in enumerate(tables)}
     work = [_entries({*plan.scopes[step.left], *plan.scopes[step.right]}, sizes) for step in plan.steps]
     masks: list[Mask] = []
@@ -59,14 +63,14 @@ def contract(builder: Builder, plan: Plan, tables: Sequence[Table], spare_terms:
 
     def product(k: int) -> Product:
         step = plan.steps[k]
-        return Product(operands.pop(step.left), operands.pop(step.right), step.scope, plan.bag_of_step[k])
+        return Product(operands.pop(step.left), operands.pop(step.right), step.scope, origins[k])
 
     def cells(operand: int, axes: Scope) -> Mask:
         mask, scope = masks[operand], plan.scopes[operand]
         return None if mask is None else mask.transpose([scope.index(v) for v in axes]).ravel()
 
-    for level in track(list(_levels(plan)), "Building the circuit"):
-        if level[0] >= plan.first_max and builder.first_maximised is None:
+    for level in track(list(_levels(plan, first_max)), "Building the circuit"):
+        if level[0] >= first_max and builder.first_maximised is None:
             builder.maximise()
         for batch in _batches([k for k in level if work[k] <= SMALL_STEP], work):
             results = _small_products(builder, [product(k) for k in batch], sizes)
@@ -98,14 +102,14 @@ def _entries(scope: Scope | set[int], sizes: Sequence[int]) -> int:
     return math.prod(map(sizes.__getitem__, scope))
 
 
-def _levels(plan: Plan) -> Iterator[list[int]]:
+def _levels(plan: Plan, first_max: int) -> Iterator[list[int]]:
     """The steps, in groups that do not read one another. Those that maximise come last."""
     heights = [0] * len(plan.problem.scopes)
     for step in plan.steps:
         heights.append(1 + max(heights[step.left], heights[step.right]))
 
     def level(k: int) -> tuple[bool, int]:
-        return k >= plan.first_max, heights[len(plan.problem.scopes) + k]
+        return k >= first_max, heights[len(plan.problem.scopes) + k]
 
     return (list(steps) for _, steps in groupby(sorted(range(len(plan.steps)), key=level), level))
 

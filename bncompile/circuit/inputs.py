@@ -8,6 +8,7 @@ import numpy as np
 from bncompile.circuit.builder import ONE, Builder, Slots, Table
 from bncompile.circuit.contraction import select
 from bncompile.circuit.lowering import FactorGraph
+from bncompile.circuit.states import restricted
 from bncompile.ir import Network, Scope
 from bncompile.roles import Roles
 from bncompile.targets.numpy.circuit import boundaries
@@ -24,7 +25,7 @@ class Inputs:
 
 
 def allocate(builder: Builder, network: Network, roles: Roles, sizes: Sequence[int], conditioned: Scope) -> Inputs:
-    ends = boundaries([sizes[v] for v in roles.exposed]).tolist()
+    ends = boundaries([network.sizes[v] for v in roles.exposed]).tolist()
     indicators = builder.variables(np.ones(ends[-1]))
     return Inputs(
         {v: indicators[start:stop] for v, start, stop in zip(roles.exposed, ends, ends[1:])},
@@ -35,21 +36,29 @@ def allocate(builder: Builder, network: Network, roles: Roles, sizes: Sequence[i
 
 
 def tables(builder: Builder, graph: FactorGraph, inputs: Inputs, read: Collection[int] = ()) -> list[Table]:
-    """A table per scope of the graph's problem, without the conditioned variables.
+    """A table per scope of the graph's problem, without the variables that are conditioned or have one state.
 
     A conditioned variable that a query must `read` stays in one table, which allows only its selected state.
     """
     entries = builder.constants(np.concatenate([factor.table.ravel() for factor in graph.factors]))
     ends = boundaries([factor.table.size for factor in graph.factors]).tolist()
-    children = graph.children or [-1] * len(graph.factors)
-    result = [
-        Table(factor.scope, inputs.parameters.get(child, entries[start:stop]).reshape(factor.table.shape))
-        for factor, child, start, stop in zip(graph.factors, children, ends, ends[1:])
-    ]
-    for v, scope in zip(graph.variables, graph.unary_scopes):
-        slots = inputs.indicators[v] if v in inputs.indicators else np.full(graph.sizes[v], ONE)
-        result.append(Table(scope, slots if scope else slots.reshape(())))
+    result = []
+    for factor, start, stop in zip(graph.factors, ends, ends[1:]):
+        if inputs.parameters and factor.scope[-1] in inputs.parameters:
+            slots = restricted(inputs.parameters[factor.scope[-1]], factor.scope, graph.possible)
+        else:
+            slots = entries[start:stop].reshape(factor.table.shape)
+        result.append(Table(factor.scope, slots))
+    for v in graph.variables:
+        is_exposed = v in inputs.indicators
+        slots = restricted(inputs.indicators[v], (v,), graph.possible) if is_exposed else np.full(graph.sizes[v], ONE)
+        result.append(Table((v,), slots))
     if inputs.selectors:
         result = [select(builder, table, inputs.selectors, graph.sizes) for table in result]
         result += [Table((v,), slots) for v, slots in inputs.selectors.items() if v in read]
-    return result
+    return [_squeezed(table) if 1 in table.slots.shape else table for table in result]
+
+
+def _squeezed(table: Table) -> Table:
+    """Such variables cost a plan nothing, so a bag may hold more of them than NumPy has axes."""
+    return Table(tuple(v for v, size in zip(table.scope, table.slots.shape) if size > 1), table.slots.squeeze())

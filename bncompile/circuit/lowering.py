@@ -3,10 +3,10 @@
 import math
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from bncompile.circuit.states import Possible, possible_states, restricted
 from bncompile.errors import CompileError
 from bncompile.ir import Factor, Network, NoisyMax, Scope
 from bncompile.planner import Problem
@@ -19,34 +19,33 @@ MAX_EXPANDED = 512
 class FactorGraph:
     """Factors over the network's variables and, numbered after them, hidden ones.
 
-    No partial sum of products exceeds one, which is what lets the runtime tell when it has underflowed. The
-    true total is `exp(log_scale)` times theirs. Variables with one state occur in no scope.
+    Sizes and tables count only the states that are `possible`. No partial sum of products exceeds one, which is
+    what lets the runtime tell when it has underflowed; the true total is `exp(log_scale)` times theirs.
     """
 
     sizes: tuple[int, ...]
     variables: Scope
     factors: tuple[Factor, ...]
-    children: Scope | None
-    """The variable that each factor belongs to, if the network is directed."""
+    directed: bool
+    """Whether each factor belongs to the last variable of its scope."""
+    possible: Possible
     log_scale: float
-
-    @cached_property
-    def unary_scopes(self) -> tuple[Scope, ...]:
-        return tuple((v,) if self.sizes[v] > 1 else () for v in self.variables)
 
     def problem(self, maximised: Iterable[int] = ()) -> Problem:
         """What the planner sees: the scope of each factor, then that of each variable's indicators."""
         parents = None
-        if self.children is not None:
-            family = {child: factor.scope for child, factor in zip(self.children, self.factors)}
-            parents = tuple(tuple(u for u in family.get(v, ()) if u != v) for v in range(len(self.sizes)))
-        scopes = (*(factor.scope for factor in self.factors), *self.unary_scopes)
-        return Problem(self.sizes, scopes, parents, frozenset(v for v in maximised if self.sizes[v] > 1))
+        if self.directed:
+            family = {factor.scope[-1]: factor.scope[:-1] for factor in self.factors}
+            parents = tuple(family.get(v, ()) for v in range(len(self.sizes)))
+        scopes = (*(factor.scope for factor in self.factors), *((v,) for v in self.variables))
+        return Problem(self.sizes, scopes, parents, frozenset(maximised))
 
 
-def lower(network: Network, needed: Iterable[int], tunable: Collection[int] = ()) -> FactorGraph:
-    """The factors that determine the joint distribution of the `needed` variables."""
-    sizes = list(network.sizes)
+def lower(
+    network: Network, needed: Iterable[int], tunable: Collection[int] = (), whole: Collection[int] = ()
+) -> FactorGraph:
+    """The factors that determine the joint of the `needed` variables. Those in `whole` keep all their states."""
+    sizes, tunable = list(network.sizes), set(tunable)
     kept = _ancestral(network, needed) if network.normalised else range(len(network.factors))
     factors: list[Factor] = []
     for i in kept:
@@ -57,13 +56,16 @@ def lower(network: Network, needed: Iterable[int], tunable: Collection[int] = ()
             factors.append(Factor(factor.scope, network.table(i)))
         else:
             factors += _chain(factor, sizes)
-    children = tuple(factor.scope[-1] for factor in factors) if network.directed else None
-    variables = tuple(sorted(children)) if children is not None else tuple(range(len(sizes)))
+    variables = sorted(factor.scope[-1] for factor in factors) if network.directed else range(len(sizes))
     log_scale = 0.0
     if not network.normalised:
         factors, log_scale = _scaled(network, factors, tunable)
-    squeezed = tuple(_squeezed(factor) if 1 in factor.table.shape else factor for factor in factors)
-    return FactorGraph(tuple(sizes), variables, squeezed, children, log_scale)
+
+    possible = possible_states([f for f in factors if tunable.isdisjoint(f.scope[-1:])], whole)
+    if possible:
+        factors = [Factor(f.scope, restricted(f.table, f.scope, possible)) for f in factors]
+        sizes = [len(possible[v]) if v in possible else size for v, size in enumerate(sizes)]
+    return FactorGraph(tuple(sizes), tuple(variables), tuple(factors), network.directed, possible, log_scale)
 
 
 def _ancestral(network: Network, needed: Iterable[int]) -> list[int]:
@@ -114,8 +116,3 @@ def _scaled(network: Network, factors: list[Factor], tunable: Collection[int]) -
             scaled.append(Factor((variable,), np.full(network.sizes[variable], 0.5**shift)))
             exponent += shift
     return scaled, exponent * math.log(2)
-
-
-def _squeezed(factor: Factor) -> Factor:
-    scope = tuple(v for v, size in zip(factor.scope, factor.table.shape) if size > 1)
-    return Factor(scope, factor.table.squeeze())

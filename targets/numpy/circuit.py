@@ -62,7 +62,7 @@ class Dense(NamedTuple):
             strides[axis] = stride
             stride *= self.sizes[axis]
         coordinates = np.unravel_index(cells, (1, *self.shape(axes)))
-        return np.dot([0, *(strides.get(axis, 0) for axis in axes)], coordinates)  # type: ignore[no-any-return]
+        return np.asarray(np.dot([0, *(strides.get(axis, 0) for axis in axes)], coordinates))
 
 
 class Sparse(NamedTuple):

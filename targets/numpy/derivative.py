@@ -5,7 +5,6 @@ weight of its state, so one downward pass gives every marginal (Lauritzen and Sp
 Adjoints are written as gathers like any other node, so every semiring and every target runs them unchanged.
 """
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -160,7 +159,7 @@ def _gather(circuit: Circuit, uses: Uses, first: int, top: int) -> tuple[Ints, S
     levels = 3 * top + 1 - 2 * block_levels[np.searchsorted(block_starts, slots[summed], "right") - 1]
     summed = summed[np.argsort(levels, kind="stable")]
 
-    adjoint = np.zeros(end, np.int32 if end + len(summed) < math.pow(2, 31) else np.int64)
+    adjoint = np.zeros(end, np.int32)
     adjoint[root] = ONE
     adjoint[slots[summed]] = end + np.arange(len(summed))
     adjoint[slots[is_partner]] = partner[is_partner]

@@ -14,6 +14,7 @@ from .descent import Descent
 from .evaluator import Evaluator, Pool, Question
 from .evidence import Batch, Case, Encoder, ImpossibleEvidence
 from .labels import Labeller, Marginals, labeller
+from .shortcut import Shortcut
 
 Names = tuple[str, ...]
 Questions = Callable[[int, Names, bool], Question]
@@ -57,6 +58,11 @@ class Engine:
         first = min((table.first for table in tables), default=0)
         return range(first, first + sum(math.prod(table.shape) for table in tables))
 
+    @cached_property
+    def shortcut(self) -> Shortcut | None:
+        tables = self.compiled.tables
+        return None if tables is None else Shortcut(tables, self.encoder, self.compiled.variants[0].circuit)
+
     def variant(self, names: Iterable[str], given: frozenset[str]) -> int:
         """The first circuit, and so the smallest, that knows the queries among `names` and those `given`."""
         needed = given.union(name for name in names if name not in self.compiled.variables)
@@ -85,6 +91,8 @@ class Engine:
         return self._descents[variant]
 
     def log_total(self, case: Case) -> float:
+        if self.shortcut and (weight := self.shortcut.weights((), case, 1 / 3)) is not None:
+            return math.log(weight)
         return self.route(self.variant((), case.queries) if case.queries else 0).evaluator.one(case)[0]
 
     def all_marginals(self, case: Case) -> Marginals:
@@ -99,8 +107,14 @@ class Engine:
     def marginals(self, names: Names, case: Case) -> tuple[float, dict[str, list[float]]]:
         """The log of the total, and some posteriors. Any few network variables share one program."""
         answers: dict[Evaluator, tuple[float, list[float]]] = {}
-        posteriors, log_total = {}, -math.inf if names else self.log_total(case)
+        posteriors: dict[str, list[float]] = {}
+        log_total = -math.inf if names else self.log_total(case)
         for name in names:
+            shortcut = None if answers else self.shortcut
+            if shortcut and (weights := shortcut.weights([name], case, 1 / len(names))) is not None:
+                total = weights.sum()
+                log_total, posteriors[name] = math.log(total), (weights / total).tolist()
+                continue
             evaluator, span = self._spans.get((name, case.queries)) or self._span(name, case.queries)
             if evaluator not in answers:
                 answers[evaluator] = evaluator.one(case)

@@ -1,7 +1,7 @@
 """Turns evidence by name into the values of the indicators, for one case or for a batch."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,6 +31,7 @@ class Case(NamedTuple):
     buffer: bytearray
     floor: float
     queries: frozenset[str]
+    names: Collection[object]
 
     @property
     def weights(self) -> Floats:
@@ -80,8 +81,9 @@ class Encoder:
     def case(self, evidence: Evidence) -> Case:
         buffer, findings = bytearray(self._ones), self._findings
         bound, queries = 1.0, _NO_QUERIES
+        evidence = {} if evidence is None else evidence
         try:
-            items = () if evidence is None else evidence.items()
+            items = evidence.items()
         except AttributeError:
             raise TypeError(f"evidence is a mapping of variables to states, not {evidence!r}") from None
         for item in items:
@@ -99,7 +101,7 @@ class Encoder:
                 queries |= {name}
             elif isinstance(value, str):
                 findings[name, value] = place, data
-        return Case(buffer, FLOOR * bound if bound < _LARGEST_BOUND else math.inf, queries)
+        return Case(buffer, FLOOR * bound if bound < _LARGEST_BOUND else math.inf, queries, evidence.keys())
 
     def _weights(self, name: str, value: object) -> list[float]:
         states = self.states[name]
@@ -152,7 +154,7 @@ class Encoder:
         dtype = np.min_scalar_type(-len(self.states[name]))
         if hasattr(column, "factorize"):
             codes, values = column.factorize()
-            return np.array([*map(known.__getitem__, values.tolist()), -1], dtype)[codes]  # type: ignore[no-any-return]
+            return np.array([*map(known.__getitem__, values.tolist()), -1], dtype)[np.asarray(codes)]
         if hasattr(column, "replace_strict"):
             values = column.drop_nulls().unique()
             if not len(values):

@@ -22,6 +22,9 @@ def joint_table(engine: Engine, names: Names, case: Case) -> Floats:
     if not names:
         raise ValueError("name at least one variable")
     shape = [len(engine.encoder.states[name]) for name in names]
+    shortcut = engine.shortcut if math.prod(shape) <= MAX_JOINT else None
+    if shortcut and (weights := shortcut.weights(names, case, math.prod(shape) / max(shape))) is not None:
+        return weights / float(weights.sum())
     if not _is_affordable(engine, names, case):
         raise ValueError(
             f"the joint of these {len(names)} variables has {math.prod(shape):.3g} cells, which is too many; "

@@ -53,7 +53,7 @@ def _covarying(gradient: Floats, table: Floats) -> Floats:
     others = 1 - np.eye(size)
     rest = table @ others
     evenly = gradient @ others / (size - 1)
-    return gradient - np.divide((gradient * table) @ others, rest, out=evenly, where=rest > 0)
+    return np.subtract(gradient, np.divide((gradient * table) @ others, rest, out=evenly, where=rest > 0))
 
 
 def replaced(compiled: Compiled, tables: Mapping[Any, Any]) -> Compiled:

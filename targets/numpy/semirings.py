@@ -36,13 +36,13 @@ def _sum_rows(rows: Floats, out: Floats) -> Call:
 
 def _peak(logs: Floats, axis: int) -> Floats:
     """The maximum along an axis, kept finite so that it can be subtracted from minus infinity."""
-    return np.maximum.reduce(logs, axis, keepdims=True, initial=-1e300)  # type: ignore[no-any-return]
+    return np.asarray(np.maximum.reduce(logs, axis, keepdims=True, initial=-1e300))
 
 
 def _log_sum(rows: Floats, out: Floats) -> None:
     peak = _peak(rows, 0)
     rows -= peak
-    np.add.reduce(np.exp(rows, rows), 0, None, out)
+    np.add.reduce(np.exp(rows, rows), 0, out=out)
     np.add(np.log(out, out), peak[0], out)
 
 
@@ -70,7 +70,7 @@ def _log_matmul(left: Floats, right: Floats, out: Floats) -> None:
     if sum(logs.min(initial=0, where=logs > -np.inf) for logs in scaled) < -_SAFE_SPAN:
         _spelled_matmul(LOG.add_rows, left, right, out)
         return
-    np.log(np.matmul(*(np.exp(logs, logs) for logs in scaled), out=out), out)
+    np.log(np.matmul(np.exp(scaled[0]), np.exp(scaled[1]), out=out), out)
     out += peaks[0]
     out += peaks[1]
 

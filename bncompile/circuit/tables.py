@@ -1,0 +1,22 @@
+"""Packs the network's own tables for the runtime's shortcut, numbered in the order that a plan eliminates them."""
+
+import numpy as np
+
+from bncompile.circuit.lowering import FactorGraph
+from bncompile.ir import Scope
+from bncompile.planner import Plan
+from bncompile.targets.numpy.compiled import Tables
+
+
+def packed_tables(graph: FactorGraph, plan: Plan, exposed: Scope) -> Tables:
+    """`graph` is a Bayesian network with all its states."""
+    last_step = {v: k for k, step in enumerate(plan.steps) for v in plan.scopes[step.left] + plan.scopes[step.right]}
+    factors = sorted(graph.factors, key=lambda factor: last_step.get(factor.scope[-1], len(plan.steps)))
+    number = {factor.scope[-1]: i for i, factor in enumerate(factors)}
+    return Tables(
+        numbers=np.array([number[v] for v in exposed], np.intp),
+        sizes=np.array([factor.table.shape[-1] for factor in factors]),
+        arities=np.array([len(factor.scope) for factor in factors]),
+        scopes=np.array([number[v] for factor in factors for v in factor.scope]),
+        entries=np.concatenate([factor.table.ravel() for factor in factors]),
+    )

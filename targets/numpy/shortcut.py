@@ -1,0 +1,133 @@
+"""Answers a small question about a large network from the few tables that matter, skipping the circuit.
+
+Only the ancestors of the variables observed or asked for affect the answer; the rest are barren (Shachter).
+Their tables are multiplied bucket by bucket in the plan's order (Dechter), for as long as that looks quicker
+than a pass over the circuit.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from .circuit import Circuit, Floats, boundaries
+from .compiled import Tables
+from .evidence import Case, Encoder
+
+Factor = tuple[Floats, Sequence[int]]
+
+# Seconds, roughly.
+_BUCKET, _CELL = 6e-6, 1.5e-9
+_SPARSE_TERM, _DENSE_TERM = 4e-9, 1e-9
+MIN_PASS = 2e-4
+"""A circuit that is quicker than this needs no shortcut."""
+
+_LOOP_CELLS = 1 << 12
+"""Above this, it pays to let einsum look for matrix products."""
+_MAX_CELLS, _MAX_OPERANDS, _MAX_AXES = 1 << 22, 16, 26
+
+
+def pass_seconds(circuit: Circuit) -> float:
+    """About what an upward and a downward pass take."""
+    sparse = len(circuit.sparse.left)
+    return (_SPARSE_TERM * sparse + _DENSE_TERM * (circuit.terms - sparse)) * circuit.pieces
+
+
+class Shortcut:
+    def __init__(self, tables: Tables, encoder: Encoder, circuit: Circuit) -> None:
+        self._encoder, self._seconds = encoder, pass_seconds(circuit)
+        self._numbers = dict(zip(encoder.states, tables.numbers.tolist()))
+        self._sizes = tables.sizes.tolist()
+        scopes = boundaries(tables.arities)
+        entries = boundaries(np.multiply.reduceat(tables.sizes[tables.scopes], scopes[:-1]))
+
+        @cache
+        def factor(v: int) -> Factor:
+            scope = tables.scopes[scopes[v] : scopes[v + 1]].tolist()
+            return tables.entries[entries[v] : entries[v + 1]].reshape(tables.sizes[scope]), scope
+
+        self._factor = factor
+
+    def weights(self, names: Sequence[str], case: Case, share: float) -> Floats | None:
+        """The joint of some variables with the evidence, if it takes under that `share` of a pass.
+
+        None otherwise, and where plain doubles cannot be trusted.
+        """
+        if case.queries or case.floor == math.inf or not all(name in self._numbers for name in names):
+            return None
+        seconds = self._seconds * share
+        if len(case.names) * 2 * _BUCKET > seconds:
+            return None
+        asked = [self._numbers[name] for name in names]
+        observed = {self._numbers[name]: name for name in map(str, case.names) if name in self._numbers}
+        relevant = self._ancestors({*asked, *observed}, int(seconds / (2 * _BUCKET)))
+        if relevant is None:
+            return None
+        factors = self._with_evidence(relevant, asked, observed, case.weights)
+        with np.errstate(under="ignore"):
+            table = self._eliminate(factors, sorted(relevant), asked, seconds)
+        return table if table is not None and table.sum() > case.floor else None
+
+    def _ancestors(self, found: set[int], limit: int) -> set[int] | None:
+        pending = list(found)
+        for v in pending:
+            for parent in self._factor(v)[1]:
+                if parent not in found:
+                    found.add(parent)
+                    pending.append(parent)
+            if len(pending) > limit:
+                return None
+        return found
+
+    def _with_evidence(
+        self, relevant: set[int], asked: list[int], observed: dict[int, str], weights: Floats
+    ) -> list[Factor]:
+        """A finding picks a slice of each table that mentions it. Other evidence is one more factor."""
+        factors: list[Factor] = []
+        fixed: dict[int, int] = {}
+        for v, name in observed.items():
+            likelihood = weights[self._encoder.span(name)]
+            values = likelihood.tolist()
+            if v not in asked and values.count(0) == len(values) - 1 and 1 in values:
+                fixed[v] = values.index(1)
+            elif values.count(1) < len(values):
+                factors.append((likelihood, [v]))
+        for v in relevant:
+            table, scope = factor = self._factor(v)
+            if not fixed.keys().isdisjoint(scope):
+                factor = table[tuple([fixed.get(u, slice(None)) for u in scope])], [u for u in scope if u not in fixed]
+            factors.append(factor)
+        return factors
+
+    def _eliminate(self, factors: list[Factor], order: list[int], asked: list[int], seconds: float) -> Floats | None:
+        last = len(self._sizes)
+        buckets: dict[int, list[Factor]] = {v: [] for v in [*order, last]}
+        kept = set(asked)
+
+        def place(factor: Factor) -> None:
+            buckets[min([u for u in factor[1] if u not in kept], default=last)].append(factor)
+
+        for factor in factors:
+            place(factor)
+        for v, bucket in buckets.items():
+            while bucket:
+                operands, bucket = bucket[:_MAX_OPERANDS], bucket[_MAX_OPERANDS:]
+                labels: dict[int, int] = {}
+                arguments: list[Any] = []
+                for table, scope in operands:
+                    arguments += table, [labels.setdefault(u, len(labels)) for u in scope]
+                cells = math.prod([self._sizes[u] for u in labels])
+                seconds -= _BUCKET + cells * len(operands) * _CELL
+                if seconds < 0 or cells > _MAX_CELLS or len(labels) > _MAX_AXES:
+                    return None
+                scope = list(labels) if bucket else asked if v == last else [u for u in labels if u != v]
+                table = np.einsum(*arguments, [labels[u] for u in scope], optimize=cells > _LOOP_CELLS)
+                if bucket:
+                    bucket.append((table, scope))
+                elif v == last:
+                    return np.asarray(table)
+                else:
+                    place((table, scope))
+        return np.ones(())

@@ -1,0 +1,59 @@
+"""The peers, filled from our own arrays: their file readers round or misread tables."""
+
+import numpy as np
+
+
+def to_pyagrum(network):
+    import pyagrum
+
+    peer = pyagrum.BayesNet()
+    for variable in network.variables:
+        peer.add(pyagrum.LabelizedVariable(variable.name, "", list(variable.states)))
+    for child, parents in enumerate(network.parents):
+        # pyAgrum lists axes fastest first, so adding parents backwards gives our layout.
+        for parent in reversed(parents):
+            peer.addArc(parent, child)
+        peer.cpt(child).fillWith(network.table(child).ravel().tolist())
+    return peer
+
+
+def pyagrum_marginals(peer, evidence):
+    import pyagrum
+
+    engine = pyagrum.LazyPropagation(peer)
+    engine.setEvidence(evidence)
+    engine.makeInference()
+    return {name: engine.posterior(name).toarray() for name in peer.names()}
+
+
+def to_compiled_knowledge(network):
+    from ck.pgm import PGM
+
+    peer = PGM()
+    variables = [peer.new_rv(variable.name, variable.states) for variable in network.variables]
+    for child, parents in enumerate(network.parents):
+        factor = peer.new_factor(variables[child], *(variables[parent] for parent in parents))
+        factor.set_dense().set_flat(*np.moveaxis(network.table(child), -1, 0).ravel().tolist())
+    return peer
+
+
+def leaves(network):
+    inner = {parent for parents in network.parents for parent in parents}
+    return [variable.name for i, variable in enumerate(network.variables) if i not in inner]
+
+
+def forward_sample(network, count, seed=0):
+    """State positions of possible worlds, with a row per world, drawn parents first."""
+    from graphlib import TopologicalSorter
+
+    rng = np.random.default_rng(seed)
+    worlds = np.zeros((count, len(network.variables)), np.int64)
+    for child in TopologicalSorter(dict(enumerate(network.parents))).static_order():
+        rows = network.table(child)[tuple(worlds[:, parent] for parent in network.parents[child])]
+        cumulative = np.cumsum(rows, axis=-1)
+        worlds[:, child] = (cumulative <= rng.random((count, 1)) * cumulative[..., -1:]).sum(-1)
+    return worlds
+
+
+def findings(network, world, names):
+    return {name: network.variables[i].states[world[i]] for name in names for i in [network.positions[name]]}
