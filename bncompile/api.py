@@ -5,15 +5,23 @@ from typing import Any, Unpack
 
 from bncompile.compilation import Compilation
 from bncompile.files import stale_files, write_files
+from bncompile.inspectable import InspectableModel
 from bncompile.options import FilePath, Keywords, Options
 from bncompile.outputs import render
 from bncompile.targets.numpy.engine import Engine
 from bncompile.targets.numpy.model import Model
 
 
-def compile(source: Any, **options: Unpack[Keywords]) -> Model:
+def compile(source: Any, **options: Unpack[Keywords]) -> InspectableModel:
     """Compile a file, a `Network`, or a pgmpy or pyAgrum network. The options are those of `Options`."""
-    return model_of(Compilation(source, Options(**options)))
+    return InspectableModel.of(Compilation(source, Options(**options)))
+
+
+def load(path: FilePath) -> InspectableModel:
+    """The model in a `.npz`. The file may come from anywhere: it is checked, and nothing in it is run."""
+    from bncompile.circuit.loading import read_compiled
+
+    return InspectableModel(Engine(read_compiled(path)))
 
 
 def model_of(compilation: Compilation) -> Model:

@@ -57,4 +57,11 @@ def _npz(compilation: Compilation, output: Path) -> Contents:
     return {output: to_bytes(compilation.compiled)}
 
 
-_TARGETS: dict[str, Callable[[Compilation, Path], Contents]] = {".py": _python, ".npz": _npz}
+def _ace(compilation: Compilation, output: Path) -> Contents:
+    from bncompile.codegen.ace import ace_files
+
+    files = ace_files(compilation.compiled)
+    return {output: files.ac, output.with_suffix(".lmap"): files.lmap}
+
+
+_TARGETS: dict[str, Callable[[Compilation, Path], Contents]] = {".py": _python, ".npz": _npz, ".ac": _ace}

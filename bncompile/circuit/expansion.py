@@ -1,0 +1,102 @@
+"""Spells a circuit of blocks out as scalar sums and products, with the pieces of a conditioned one added up."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from bncompile.circuit.assembly import assemble
+from bncompile.circuit.builder import ONE, ZERO, Builder
+from bncompile.circuit.dag import Dag, simplified, without_copies
+from bncompile.errors import TooLarge
+from bncompile.memory import amount
+from bncompile.progress import track
+from bncompile.targets.numpy import circuit as runtime
+from bncompile.targets.numpy.circuit import FIRST_INDICATOR, Circuit, Floats, Ints, Level
+
+MAX_TERMS = 40_000_000
+_CHUNK = 1 << 20
+
+
+class _Sums(NamedTuple):
+    slots: range
+    origins: Ints
+    fan_in: Ints
+    left: Ints
+    right: Ints
+
+
+def expand(circuit: Circuit, variables: int) -> tuple[Dag, Floats]:
+    """The scalar circuit, and the values of the slots that its inputs name.
+
+    The first `variables` slots after zero and one, the indicators and the parameters, keep their numbers.
+    """
+    if (terms := max(circuit.terms, circuit.slots) * circuit.pieces) > MAX_TERMS:
+        raise TooLarge(
+            f"the circuit has {amount(terms)} terms, past the limit of {MAX_TERMS:,} on spelling it out as scalars; "
+            "compile for fewer --targets and --observed, or keep its blocks in a .npz"
+        )
+    sparse = _all_sparse(circuit, variables)
+    return simplified(_nodes(sparse)), sparse.inputs
+
+
+def _all_sparse(circuit: Circuit, variables: int) -> Circuit:
+    """Build the circuit anew for all pieces side by side, which drops zeros and folds the selectors away."""
+    builder, pieces = Builder(), circuit.pieces
+    first_constant = FIRST_INDICATOR + variables
+    slots = np.zeros((pieces, circuit.slots), np.int32)
+    slots[:, runtime.ONE] = ONE
+    slots[:, FIRST_INDICATOR:first_constant] = builder.variables(circuit.inputs[FIRST_INDICATOR:first_constant])
+    slots[:, first_constant : len(circuit.inputs)] = builder.constants(circuit.inputs[first_constant:])
+    rest = np.arange(pieces)
+    for selector in circuit.selectors:
+        rest, state = np.divmod(rest, len(selector))
+        slots[:, selector] = np.where(state[:, None] == np.arange(len(selector)), ONE, ZERO)
+
+    origins = np.repeat(circuit.sparse.origins, circuit.sparse.sizes)
+    for level in track(list(circuit.levels()), "Expanding the circuit"):
+        for sums in _sums(circuit, level, origins):
+            count = pieces * len(sums.slots)
+            groups = np.repeat(np.arange(count), np.tile(sums.fan_in, pieces))
+            left, right = slots[:, sums.left].ravel(), slots[:, sums.right].ravel()
+            results = builder.sums(left, right, groups, count, np.tile(sums.origins, pieces))
+            slots[:, runtime.as_index(sums.slots)] = results.reshape(pieces, -1)
+    roots = slots[:, circuit.outputs[0]].astype(np.int64)
+    return assemble(builder, int(builder.sums(roots, np.full(pieces, ONE), np.zeros(pieces, np.int64), 1)[0]))
+
+
+def _sums(circuit: Circuit, level: Level, origins: Ints) -> Iterator[_Sums]:
+    sparse, nodes = circuit.sparse, range(circuit.first_node, circuit.slots)[level.nodes]
+    if nodes:
+        terms = sparse.left[level.terms], sparse.right[level.terms]
+        yield _Sums(nodes, origins[level.nodes], sparse.fan_in[level.nodes], *terms)
+    for block in level.dense:
+        fan_in = math.prod(block.sizes) // len(block.out)
+        step = max(_CHUNK // (fan_in * circuit.pieces), 1)
+        for first in range(0, len(block.out), step):
+            out = block.out[first : first + step]
+            left, right = block.operands(first + np.arange(len(out)))
+            yield _Sums(out, np.full(len(out), block.origin), np.full(len(out), fan_in), left.ravel(), right.ravel())
+
+
+def _nodes(circuit: Circuit) -> Dag:
+    """A sum for each sparse node, and a product for each distinct term that has no factor of one."""
+    sparse, inputs = circuit.sparse, len(circuit.inputs)
+    levels, origins = (np.repeat(column, sparse.sizes) for column in (sparse.levels, sparse.origins))
+    ranks = np.concatenate([np.zeros(inputs, np.int32), 2 * levels])
+    low, high = np.minimum(sparse.left, sparse.right), np.maximum(sparse.left, sparse.right)
+    real = np.flatnonzero(low != runtime.ONE)
+    _, firsts, products = np.unique(low[real].astype(np.int64) << 32 | high[real], True, True)
+    terms, firsts = high.copy(), real[firsts]
+    terms[real] = circuit.slots + products
+    low, high, counts = low[firsts], high[firsts], (inputs, len(levels), len(firsts))
+    dag = Dag(
+        np.repeat([False, True, False], counts),
+        np.concatenate([np.zeros(inputs, np.int32), sparse.fan_in, np.full(len(firsts), 2, np.int32)]),
+        np.concatenate([terms, np.stack([low, high], 1).ravel()]),
+        np.concatenate([ranks, np.maximum(ranks[low], ranks[high]) + 1]),
+        np.concatenate([np.arange(inputs, dtype=np.int32), origins, np.repeat(origins, sparse.fan_in)[firsts]]),
+        int(circuit.outputs[0]),
+    )
+    return without_copies(dag)

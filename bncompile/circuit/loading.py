@@ -1,0 +1,129 @@
+"""Reads a stored model that may come from anywhere: nothing is unpickled, and nothing is trusted until checked."""
+
+import io
+import json
+import math
+import os
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bncompile import memory
+from bncompile.circuit.validate import require, validate
+from bncompile.errors import CompileError, TooLarge
+from bncompile.options import FilePath
+from bncompile.targets.numpy.compiled import Compiled
+from bncompile.targets.numpy.storage import FORMAT, VERSION, from_bytes
+
+MAX_BYTES = 4 << 30
+"""Of the file, and of its arrays once decompressed."""
+MAX_HEADER_BYTES = 1 << 28
+
+_OPERAND = {"axes": [int], "first": int | None, "size": int}
+_DENSE = {
+    "sizes": [int],
+    "left": _OPERAND,
+    "right": _OPERAND,
+    "out": (int, int),
+    "axes": [int],
+    "level": int,
+    "origin": int,
+}
+_CIRCUIT = {"dense": [_DENSE], "outputs": (int,), "selectors": [(int, int)], "max_level": int | None}
+_VARIANT = {"circuit": _CIRCUIT, "queries": [str], "maximised": [str], "complete": bool, "log_scale": int | float}
+_HEADER = {
+    "name": str,
+    "variables": {...: [str]},
+    "queries": [str],
+    "targets": [str],
+    "pruned": [str],
+    "tunable": {...: (int, [int], [str])},
+    "max_memory": int | None,
+    "variants": [_VARIANT],
+    "tables": bool,
+}
+"""A list stands for any number of its item, a tuple for just its items, and the key `...` for any keys."""
+
+
+def read_compiled(path: FilePath) -> Compiled:
+    try:
+        if not Path(path).is_file() and Path(path).exists():
+            raise CompileError("cannot read it: it is not a regular file")
+        _check_size(Path(path).stat().st_size, MAX_BYTES, "the file")
+        compiled = _parsed(Path(path).read_bytes())
+        validate(compiled)
+    except OSError as error:
+        raise CompileError(f"cannot read it: {error.strerror}", file=os.fspath(path)) from None
+    except CompileError as error:
+        raise type(error)(error.cause, file=os.fspath(path)) from None
+    return compiled
+
+
+def _parsed(data: bytes) -> Compiled:
+    if not data.startswith(b"PK"):
+        raise CompileError("it is not a .npz; for a network file, use bncompile.compile")
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            _check_size(sum(member.file_size for member in archive.infolist()), MAX_BYTES, "its content")
+            _check_header(archive)
+            for member in archive.infolist():
+                _check_array(archive, member)
+        return from_bytes(data)
+    except (CompileError, MemoryError):
+        raise
+    except Exception as error:  # Between them, zipfile, zlib, json and NumPy raise a dozen kinds on bad bytes.
+        raise CompileError(f"the file is damaged or cut short ({error}); compile it again") from None
+
+
+def _check_size(size: int, limit: int, what: str) -> None:
+    if size > limit:
+        raise TooLarge(f"{what} takes {memory.size(size)}, past the limit of {memory.size(limit)}")
+
+
+def _check_header(archive: zipfile.ZipFile) -> None:
+    header = None
+    if "header.npy" in archive.namelist():
+        member = archive.getinfo("header.npy")
+        _check_size(member.file_size, MAX_HEADER_BYTES, "its header")
+        _check_array(archive, member)
+        with archive.open(member) as file:
+            header = json.loads(np.lib.format.read_array(file, allow_pickle=False).tobytes())
+    if not isinstance(header, dict) or header.get("format") != FORMAT:
+        raise CompileError("it is a .npz, but bncompile did not write it; make one with -o model.npz")
+    _check_shape(header, {"version": int}, "header")
+    if (version := header["version"]) != VERSION:
+        advice = "upgrade bncompile, or compile" if version > VERSION else "compile"
+        raise CompileError(f"it has format version {version}, and this bncompile reads {VERSION}; {advice} it again")
+    _check_shape(header, _HEADER, "header")
+
+
+def _check_shape(value: Any, shape: Any, where: str) -> None:
+    fault = f"{where} is missing or of the wrong type"
+    if isinstance(shape, dict):
+        require(isinstance(value, dict) and (... in shape or shape.keys() <= value.keys()), fault)
+        for key in value if ... in shape else shape:
+            _check_shape(value[key], shape.get(key, shape.get(...)), f"{where}[{key!r}]")
+    elif isinstance(shape, list | tuple):
+        require(isinstance(value, list) and (isinstance(shape, list) or len(value) == len(shape)), fault)
+        for i, item in enumerate(value):
+            _check_shape(item, shape[i % len(shape)], where)
+    else:
+        require(isinstance(value, shape) and isinstance(value, bool) == (shape is bool), fault)
+        require(not isinstance(value, int) or 0 <= value < 1 << 62, f"{where} is out of range")
+
+
+def _check_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> None:
+    """An array must fill its member exactly: NumPy allocates what it claims, and only its last byte tests the CRC."""
+    name = member.filename
+    require(member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED), f"{name!r} has an unknown compression")
+    with archive.open(member) as file:
+        require(np.lib.format.read_magic(file) == (1, 0), f"{name!r} is not a plain array")
+        shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+        size = file.tell() + math.prod(shape) * dtype.itemsize
+    if name.endswith(("/inputs.npy", "/entries.npy")):
+        is_expected = dtype == np.float64 and len(shape) == 1
+    else:
+        is_expected = dtype == np.uint8 and shape and shape[:-1] == (() if name == "header.npy" else (4,))
+    require(is_expected and size == member.file_size, f"{name!r} has the wrong type or size")

@@ -1,0 +1,129 @@
+"""The circuit as users see it: its sizes, its blocks, and its scalar expansion."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bncompile.files import write_files
+from bncompile.options import FilePath
+from bncompile.targets.numpy.circuit import Circuit, Ints, boundaries
+from bncompile.targets.numpy.compiled import Compiled, Variant
+from bncompile.targets.numpy.storage import to_bytes
+
+if TYPE_CHECKING:
+    import networkx
+
+    from bncompile.circuit.scalar import ScalarCircuit
+
+
+@dataclass(frozen=True)
+class Sizes:
+    inputs: int
+    slots: int
+    """Values held for one case: the inputs, and the results of all blocks."""
+    terms: int
+    """Products in the upward pass of one piece."""
+    dense_blocks: int
+    sparse_blocks: int
+    levels: int
+    pieces: int
+    """How often the circuit runs for one case: once, unless it is conditioned."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """Computes `out[k] = Σ left[i] · right[j]` into its `slots`."""
+
+    dense: bool
+    level: int
+    bag: int
+    """The position of its bag in the tree."""
+    slots: range
+    terms: int
+    shape: tuple[int, ...]
+    """Of the result."""
+    reads: tuple[int, ...]
+    """The blocks whose results it reads, by position."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ArithmeticCircuit:
+    """One circuit of a compiled model. Its root is the probability of the evidence that its indicators hold."""
+
+    compiled: Compiled
+    variant: Variant
+
+    def __repr__(self) -> str:
+        sizes, name = self.sizes, " and ".join(map(repr, self.queries or [self.compiled.name]))
+        return (
+            f"<ArithmeticCircuit of {name}: {sizes.dense_blocks + sizes.sparse_blocks:,} blocks, {sizes.terms:,} terms>"
+        )
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        from bncompile.views.notebook import circuit_bundle
+
+        return circuit_bundle(self)
+
+    @property
+    def queries(self) -> tuple[str, ...]:
+        return self.variant.queries
+
+    @cached_property
+    def sizes(self) -> Sizes:
+        circuit = self.variant.circuit
+        levels = {*circuit.sparse.levels.tolist(), *(block.level for block in circuit.dense)}
+        blocks = len(circuit.dense), len(circuit.sparse.sizes)
+        return Sizes(len(circuit.inputs), circuit.slots, circuit.terms, *blocks, len(levels), circuit.pieces)
+
+    @cached_property
+    def blocks(self) -> tuple[Block, ...]:
+        """In order of slot: the dense ones, then the sparse ones."""
+        return _blocks(self.variant.circuit)
+
+    @cached_property
+    def scalar(self) -> "ScalarCircuit":
+        """The same polynomial as single sums and products. Raises TooLarge past 40 million terms."""
+        from bncompile.circuit.scalar import ScalarCircuit
+
+        return ScalarCircuit.of(self.compiled, self.variant)
+
+    def to_networkx(self) -> "networkx.DiGraph":
+        """The blocks, each with an edge to those that it reads. `scalar.to_networkx()` gives the single nodes."""
+        import networkx
+
+        graph = networkx.DiGraph(name=self.compiled.name)
+        for number, block in enumerate(self.blocks):
+            kind = "dense" if block.dense else "sparse"
+            graph.add_node(
+                number, kind=kind, level=block.level, bag=block.bag, size=len(block.slots), terms=block.terms
+            )
+        graph.add_edges_from((number, read) for number, block in enumerate(self.blocks) for read in block.reads)
+        return graph
+
+    def save(self, path: FilePath) -> None:
+        """Write the model that this circuit belongs to as a `.npz`, for `bncompile.load`."""
+        write_files({Path(path): to_bytes(self.compiled)})
+
+
+def _blocks(circuit: Circuit) -> tuple[Block, ...]:
+    sparse, nodes = circuit.sparse, boundaries(circuit.sparse.sizes)
+    starts = np.concatenate([[block.out.start for block in circuit.dense], circuit.first_node + nodes]).astype(int)
+
+    def reads(*operands: range | Ints) -> tuple[int, ...]:
+        slots = np.concatenate([part[:1] if isinstance(part, range) else part for part in operands])
+        return tuple(np.unique(starts.searchsorted(slots[slots >= starts[0]], "right") - 1).tolist())
+
+    blocks = [
+        Block(True, b.level, b.origin, b.out, math.prod(b.sizes), b.shape(b.axes), reads(b.left.slots, b.right.slots))
+        for b in circuit.dense
+    ]
+    slots, terms = starts[len(blocks) :].tolist(), boundaries(sparse.fan_in)[nodes].tolist()
+    for i, (level, bag) in enumerate(zip(sparse.levels.tolist(), sparse.origins.tolist())):
+        out, (first, stop) = range(*slots[i : i + 2]), terms[i : i + 2]
+        read = reads(sparse.left[first:stop], sparse.right[first:stop])
+        blocks.append(Block(False, level, bag, out, stop - first, (len(out),), read))
+    return tuple(blocks)
