@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, cast
 
 from bncompile.ir.validate import suggestion
 from bncompile.logic import algebra
 from bncompile.logic.algebra import among, conjoin, disjoin, ends, negate
-from bncompile.logic.formula import FALSE, TRUE, Counter, Element, End, Formula, Property, Term, Var
+from bncompile.logic.formula import FALSE, TRUE, Counter, Element, End, Formula, Kind, Property, Term, Var
+from bncompile.logic.graph import EdgeDomain
 from bncompile.logic.syntax.tree import Call, Comparison, Enumeration, Expression, Name, Span
 from bncompile.logic.values import Wanted
 
@@ -84,8 +85,9 @@ def same(left: Term, right: Term) -> Formula:
     """Equality, as a look-up where one side has a name, so that it merges with other look-ups."""
     for named, other in (left, right), (right, left):
         if isinstance(named, Element) and isinstance(other, End):
-            edges = cast(Any, other.edge.domain).ends
-            return among(other.edge, (e for e, on in enumerate(edges) if on[other.side] == named.index))
+            edges = other.edge.domain
+            assert isinstance(edges, EdgeDomain)
+            return among(other.edge, (e for e, on in enumerate(edges.ends) if on[other.side] == named.index))
         if isinstance(named, Element):
             return among(other, [named.index])
     return algebra.equal(left, right)
@@ -158,7 +160,7 @@ def _property(context: Lowering, node: Call, scope: Scope) -> Formula:
     vertex, edge = Var(context.vertices, node.span), Var(context.edges, node.span)
     in_vertices = context.subset(arguments[0], scope, context.vertices).contains
     edges = context.subset(arguments[1], scope, context.edges).contains(edge) if arguments[1:] else TRUE
-    holds = Property(cast(Any, kind), vertex, in_vertices(vertex), edge, edges, terminals, colours)
+    holds = Property(cast(Kind, kind), vertex, in_vertices(vertex), edge, edges, terminals, colours)
     return conjoin(*map(in_vertices, terminals), holds)
 
 

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from bncompile.logic.graph import Domain, EdgeDomain, Mask
 from bncompile.logic.syntax.tree import Span
 
+Kind = Literal["path", "linked", "connected", "acyclic", "colorable"]
 _serials = itertools.count()
 
 
@@ -251,7 +252,7 @@ class Property(Formula):
     That the `terminals` of a path lie in the subgraph is not part of it.
     """
 
-    kind: Literal["path", "linked", "connected", "acyclic", "colorable"]
+    kind: Kind
     vertex: Var
     vertices: Formula
     edge: Var

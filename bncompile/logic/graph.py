@@ -82,8 +82,9 @@ class Domain:
 
     def possible(self, mask: Mask) -> list[int]:
         """The elements of which the mask holds in some state."""
-        some = np.logical_or.reduceat(truths(mask), self._offsets[:-1]) if mask else []
-        return list(map(int, np.flatnonzero(some)))
+        if not mask:
+            return []
+        return list(map(int, np.flatnonzero(np.logical_or.reduceat(truths(mask), self._offsets[:-1]))))
 
 
 class EdgeDomain(Domain):

@@ -16,8 +16,8 @@ from bncompile.logic.syntax import tree
 from bncompile.logic.syntax.tree import Binder, Expression, Name, Span, Statement
 from bncompile.logic.values import Vocabulary
 
-MAX_NESTING = 100
-MAX_SIZE = 200_000
+MAX_NESTING = 64
+MAX_SIZE = 100_000
 """Of one query, in atoms and connectives, once its definitions are written out."""
 
 
@@ -50,7 +50,8 @@ class Lowering:
         self.edges = EdgeDomain(graph, network, self.vertices)
         self.doubts: list[Doubt] = []
         self._statements: dict[str, Statement] = {}
-        self._closed: dict[str, Formula] = {}
+        self._expansions: dict[tuple[object, ...], tuple[Formula, list[Doubt]]] = {}
+        """Each use of a definition so far, by its name and arguments."""
         self._nesting = self._work = 0
 
     def declare(self, statement: Statement) -> Formula:
@@ -68,7 +69,7 @@ class Lowering:
         _, scope = self._bind(statement.parameters, {}, name.span)
         formula = self.formula(statement.body, scope)
         if not statement.parameters:
-            self._closed[name.text] = formula
+            self._expansions[(name.text,)] = formula, []
             for doubt in self.doubts:
                 self.refuse_truth(doubt.var.domain.variables[min(doubt.elements)], doubt.span)
         self._statements[name.text] = statement
@@ -186,8 +187,6 @@ class Lowering:
         if len(node.arguments) != len(definition.parameters):
             names = ", ".join(parameter.name.text for parameter in definition.parameters)
             raise node.span.error(f"wrong number of arguments: it is defined as {node.function}({names})")
-        if node.function in self._closed:
-            return self._closed[node.function]
         inner: dict[str, Term | Subset] = {}
         for parameter, argument in zip(definition.parameters, node.arguments):
             domain, _ = self._range(parameter, {})
@@ -199,7 +198,12 @@ class Lowering:
                 del self.doubts[doubts:]
             else:
                 inner[parameter.name.text] = self.element(argument, scope, domain)
-        return self.formula(definition.body, inner)
+        key, first = (node.function, *inner.values()), len(self.doubts)
+        if key not in self._expansions:
+            formula = self.formula(definition.body, inner)
+            self._expansions[key] = formula, list(dict.fromkeys(self.doubts[first:]))
+        formula, self.doubts[first:] = self._expansions[key]
+        return formula
 
     def _undefined(self, name: str) -> str:
         if name in builtins.NAMES:
@@ -230,8 +234,8 @@ class Lowering:
                     over, within = self._range(binder, scope)
                 found = Subset(over, partial(self._satisfies, node, scope, within))
             case tree.Enumeration(members=members):
-                over = self.element(members[0], scope).domain if members else domain
-                over = self.vertices if over is None else over
+                over = self.vertices if domain is None else domain
+                over = self.element(members[0], scope).domain if members else over
                 found = Subset(over, partial(one_of, [self.element(m, scope, over) for m in members]))
             case Name(quoted=False) if node.text in scope:
                 found = scope[node.text]

@@ -73,9 +73,7 @@ class Formulas:
         if chance > 0.85:
             return "vertices" if sort == "vertex" else "edges"
         if chance > 0.75 and (sort == "vertex" or scope["edge"]):
-            members = [
-                self.vertex(scope) if sort == "vertex" else self.pick(*scope["edge"]) for _ in range(2)
-            ]
+            members = [self.vertex(scope) if sort == "vertex" else self.pick(*scope["edge"]) for _ in range(2)]
             return "{" + ", ".join(members) + "}"
         name, inner = self.bind(scope, sort)
         body = self.value(name)

@@ -18,9 +18,7 @@ class Calculator:
     def put(self, values):
         end = self._used + len(values)
         if end >= len(self._values):
-            self._values = np.concatenate(
-                [self._values[:-1], np.zeros((end, values.shape[1])), self._values[-1:]]
-            )
+            self._values = np.concatenate([self._values[:-1], np.zeros((end, values.shape[1])), self._values[-1:]])
         self._values[self._used : end] = values
         slots, self._used = np.arange(self._used, end), end
         return np.where(values.any(axis=1), slots, ZERO)
@@ -30,9 +28,7 @@ class Calculator:
 
     def sums(self, left, right, group, count, origin=0):
         self.terms += len(group)
-        return self.put(
-            np.stack([np.bincount(group, p, count) for p in (self.get(left) * self.get(right)).T], 1)
-        )
+        return self.put(np.stack([np.bincount(group, p, count) for p in (self.get(left) * self.get(right)).T], 1))
 
 
 def build(network, queries, **options):

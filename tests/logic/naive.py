@@ -60,9 +60,7 @@ class World:
         if variable is None:
             return name == "true"
         state = self.network.variables[variable].states[self.states[variable]]
-        return (
-            (state.lower() in TRUE_STATES) == (name == "true") if name in ("true", "false") else state == name
-        )
+        return (state.lower() in TRUE_STATES) == (name == "true") if name in ("true", "false") else state == name
 
     def range(self, binder, scope):
         everything = self.edges if binder.sort in ("edge", "edgeset") else self.vertices
@@ -101,9 +99,7 @@ class World:
         if node.operator in ("and", "or"):
             return all(truths) if node.operator == "and" else any(truths)
         *earlier, last = truths
-        return (
-            (last or not all(earlier)) if node.operator == "->" else last == (earlier.count(False) % 2 == 0)
-        )
+        return (last or not all(earlier)) if node.operator == "->" else last == (earlier.count(False) % 2 == 0)
 
     def quantify(self, node, binders, scope):
         if not binders:

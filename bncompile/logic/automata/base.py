@@ -47,21 +47,33 @@ class Step(NamedTuple):
     budget: Budget
 
 
-class Store(dict[bytes, int]):
-    """Numbers states, which are rows or runs of rows of integers, as they first appear."""
+class _Numbers(dict[bytes, int]):
+    """Numbers byte strings as they first appear. A look-up that succeeds runs no Python."""
 
-    def __init__(self, dtype: DTypeLike = np.int32) -> None:
-        self.dtype, self.bytes = dtype, 0
-        self._states = [b""] * FRESH
+    def __init__(self) -> None:
+        self.strings, self.size = [b""] * FRESH, 0
 
-    def __missing__(self, state: bytes) -> int:
-        number = self[state] = len(self._states)
-        self._states.append(state)
-        self.bytes += len(state)
+    def __missing__(self, string: bytes) -> int:
+        number = self[string] = len(self.strings)
+        self.strings.append(string)
+        self.size += len(string)
         return number
 
+
+class Store:
+    """Gives numbers to states, which are rows of integers or lists of pairs, and turns them back."""
+
+    def __init__(self, dtype: DTypeLike) -> None:
+        self.dtype, self._numbers = dtype, _Numbers()
+        self._states = self._numbers.strings
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return self._numbers.size
+
     def _number(self, states: list[bytes]) -> Ints:
-        return ints(map(self.__getitem__, states), len(states))
+        return ints(map(self._numbers.__getitem__, states), len(states))
 
     def put(self, rows: NDArray[Any]) -> Ints:
         rows = np.ascontiguousarray(rows, self.dtype)
@@ -92,7 +104,7 @@ class Transitions(ABC):
     def __init__(self, dtype: DTypeLike = np.int32) -> None:
         self.store = Store(dtype)
         self._known: dict[tuple[object, ...], dict[int, int]] = {}
-        self._remembered = 0
+        self._remembered = self.work = 0
 
     def glue(self, step: Step, left: Ints, right: Ints) -> Ints:
         result = np.minimum(left, right)
@@ -102,12 +114,16 @@ class Transitions(ABC):
             result[undecided] = self._recall(step, pairs)
             return result
         pairs, positions = np.unique(pairs, return_inverse=True)
-        before = self.store.bytes
+        before = self.store.size
         for start in range(0, len(pairs), _CHUNK):
             pairs[start : start + _CHUNK] = self._recall(step, pairs[start : start + _CHUNK])
-            step.budget.check_storage(self.store.bytes - before, self.store.bytes)
+            step.budget.check_storage(self.store.size - before, self.store.size)
         result[undecided] = pairs[positions]
         return result
+
+    def spend(self, step: Step, work: int) -> None:
+        self.work += work
+        step.budget.spend(work)
 
     def _recall(self, step: Step, pairs: Ints) -> Ints:
         if self._remembered > _MAX_REMEMBERED:
@@ -116,7 +132,7 @@ class Transitions(ABC):
         result = ints(map(known.get, pairs.tolist(), repeat(-1)), len(pairs))
         missing = (result < 0).nonzero()[0]
         if len(missing):
-            step.budget.spend(len(missing))
+            self.spend(step, len(missing))
             new = pairs[missing]
             result[missing] = glued = self._glue(step, new >> 32, new & 0xFFFFFFFF)
             known.update(zip(new.tolist(), glued.tolist()))

@@ -51,7 +51,7 @@ class Elements(Automaton):
         owners_a, pending_a, times_a = self.store.get_pairs(a[:, _PENDING])
         owners_b, pending_b, times_b = self.store.get_pairs(b[:, _PENDING])
         step.budget.check_rows(len(owners_a) + len(owners_b))
-        step.budget.spend((len(owners_a) + len(owners_b) + placed_a.size) // _COLUMNS_PER_TRANSITION)
+        self.spend(step, (len(owners_a) + len(owners_b) + placed_a.size) // _COLUMNS_PER_TRANSITION)
         closing = step._replace(closed=step.closed | {self._var})
         forgotten = self._body.glue(
             closing,

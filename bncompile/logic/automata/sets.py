@@ -46,13 +46,13 @@ class Relations(Transitions):
     def _glue(self, step: Step, left: Ints, right: Ints) -> Ints:
         bits = self._colours**step.width
         step.budget.check_rows(bits)
-        step.budget.spend(bits * len(left) // _BITS_PER_TRANSITION)
-        chunk, before, results = max(1, _BITS_AT_ONCE // bits), self.store.bytes, []
+        self.spend(step, bits * len(left) // _BITS_PER_TRANSITION)
+        chunk, before, results = max(1, _BITS_AT_ONCE // bits), self.store.size, []
         for start in range(0, len(left), chunk):
             both = self._widen(left[start : start + chunk], step.left, step)
             both &= self._widen(right[start : start + chunk], step.right, step)
             results.append(self.number(np.bitwise_or.reduce(both, axis=1)))
-            step.budget.check_storage(self.store.bytes - before, self.store.bytes)
+            step.budget.check_storage(self.store.size - before, self.store.size)
         return np.concatenate(results)
 
     def _widen(self, relations: Ints, positions: tuple[int, ...], step: Step) -> NDArray[np.uint8]:
@@ -99,7 +99,7 @@ class Sets(Automaton):
         owners_b, states_b, relations_b = self.store.get_pairs(right)
         match = Match(owners, owners_b)
         step.budget.check_rows(match.size)
-        step.budget.spend(match.size // _PAIRS_PER_TRANSITION)
+        self.spend(step, match.size // _PAIRS_PER_TRANSITION)
         a, b = match.pairs()
         relations = self._relations.glue(step._replace(closed=frozenset()), relations_a[a], relations_b[b])
         agreeing = relations != REJECT

@@ -22,6 +22,8 @@ from bncompile.logic.formula import (
 _FEW_FACTS = 6
 """The size up to which a formula about named variables is read again at every element that needs it."""
 _FEW_CASES = 3
+MAX_COPIED = 2_000
+"""A rule that copies a formula gives up if the copies would be larger than this."""
 
 
 def is_local(formula: Formula, var: Var) -> bool:
@@ -93,7 +95,7 @@ def foreign_parts(binder: Formula) -> list[Formula]:
 def by_cases(binder: Formula, simplify: Callable[[Formula], Formula]) -> Formula | None:
     """Shannon's expansion of a binder on a foreign part, if it has just a few."""
     foreign = foreign_parts(binder)
-    if not 0 < len(foreign) <= _FEW_CASES:
+    if binder.size > MAX_COPIED or not 0 < len(foreign) <= _FEW_CASES:
         return None
     pivot = foreign[0]
 

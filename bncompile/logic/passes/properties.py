@@ -45,7 +45,7 @@ def _name(var: Var, body: Formula) -> tuple[Var, Formula]:
 
 
 def _needed_edges(node: Property) -> list[int]:
-    edges = {e: node.domain.ends[e] for e, _ in instances(node.edges, node.edge)}
+    edges: subgraphs.Edges = {e: node.domain.ends[e] for e, _ in instances(node.edges, node.edge)}
     if node.kind == "acyclic":
         return list(subgraphs.core(edges, 2))
     if node.kind == "colorable":

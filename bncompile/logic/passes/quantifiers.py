@@ -34,10 +34,8 @@ from bncompile.logic.formula import (
     Var,
 )
 from bncompile.logic.graph import EdgeDomain
-from bncompile.logic.passes.analysis import by_cases, candidates, foreign_parts, is_local, pins, split
+from bncompile.logic.passes.analysis import MAX_COPIED, by_cases, candidates, foreign_parts, is_local, pins, split
 
-_MAX_COPIED = 2_000
-"""A rule that copies a formula gives up if the copies would be larger than this."""
 _FEW_ELEMENTS = 4
 
 
@@ -84,7 +82,7 @@ def _distribute(node: Count) -> Formula | None:
 
 
 def _all_guarded(options: Sequence[Formula], node: Count) -> bool:
-    return len(options) * node.size <= _MAX_COPIED and all(
+    return len(options) * node.size <= MAX_COPIED and all(
         pins(option, node.var) or any(_guard(part, node) for part in conjuncts(option)) for option in options
     )
 
@@ -94,7 +92,7 @@ def _over_edges(node: Count) -> Formula | None:
 
     `exists y: adj(x, y) and p(x, y)` is `exists edge e: x = tail e and p(tail e, head e) or ...`.
     """
-    if 4 * node.size > _MAX_COPIED:
+    if 4 * node.size > MAX_COPIED:
         return None
     for part in conjuncts(node.body):
         if guard := _guard(part, node):
@@ -139,7 +137,7 @@ def _is_end(vertex: Var, search: Count) -> bool:
 
 def _by_cases(node: Count) -> Formula | None:
     """Expanding pays if it leaves a local predicate."""
-    if node.size > _MAX_COPIED or _is_quantified_over(node.body, node.var):
+    if _is_quantified_over(node.body, node.var):
         return None
     return by_cases(node, _simplify_again)
 
@@ -155,7 +153,7 @@ def unroll(node: Count) -> Formula | None:
 
 
 def _try_each(node: Count, terms: Sequence[Term]) -> Formula | None:
-    if len(terms) * node.size > _MAX_COPIED:
+    if len(terms) * node.size > MAX_COPIED:
         return None
     if any(isinstance(term, End) for term in terms) and _is_quantified_over(node.body, node.var):
         return None

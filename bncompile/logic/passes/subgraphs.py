@@ -85,7 +85,8 @@ def on_paths(edges: Edges, source: int, target: int) -> Edges:
     They are the block that would hold an edge between the two, which is found as by Hopcroft and Tarjan.
     """
     neighbours = _both_ways(edges)
-    number, low, parent = {source: 0, target: 1}, {target: 0}, {}
+    number, low = {source: 0, target: 1}, {target: 0}
+    parent: dict[int, int] = {}
     stack = [(target, iter(neighbours[target]))]
     while stack:
         v, unexplored = stack[-1]

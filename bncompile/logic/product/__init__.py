@@ -66,9 +66,9 @@ def build_queries(
 
 
 def _refusal(queries: Sequence[Query], bag: Bag, max_states: int) -> CompileError:
-    """Blames the binder that has made the most states."""
+    """Blames the binder that has taken the most work."""
     suspects = [(q, automaton) for q in queries for automaton in q.translation.automata if automaton.origin]
-    query, culprit = max(suspects, key=lambda suspect: len(suspect[1].store), default=(queries[0], None))
+    query, culprit = max(suspects, key=lambda suspect: suspect[1].work, default=(queries[0], None))
     span = culprit.origin if culprit and culprit.origin else query.span
     width = max(len(bag.variables), len(bag.vertices), 2) - 1
     advice = culprit.advice if culprit else "ask about fewer variables"

@@ -41,7 +41,7 @@ class Emitter:
         pending = dict(enumerate(map(_of_table, tables)))
         for number in track(range(len(tables), len(tree.parts)), "Building the circuit", len(tree.parts) - len(tables)):
             if number < tree.inputs:
-                leaf, states = outline.nodes[number].leaf, run.starts[number].astype(np.int64)
+                leaf, states = outline.nodes[number].leaf, run.starts[number]
                 assert leaf is not None
                 rows = _Rows(leaf.variables, np.arange(len(states)), states, np.full(len(states), ONE))
             else:
@@ -64,7 +64,7 @@ class Emitter:
         a, b = join.match.pairs()
         codes, states = join.codes(scope, a, b), None
         if left.states is not None and right.states is not None:
-            states = run.gluings.pop(number)(left.states[a], right.states[b]).astype(np.int64)
+            states = run.gluings.pop(number)(left.states[a], right.states[b])
         elif left.states is not None:
             states = left.states[a]
         elif right.states is not None:

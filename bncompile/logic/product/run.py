@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from math import prod
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bncompile.ir import Scope
 from bncompile.logic.arrays import Ints, Match, distinct, ints, pieces
@@ -23,6 +24,9 @@ from bncompile.logic.product.leaves import Leaf, Reading
 from bncompile.logic.product.outline import Node, Outline
 from bncompile.progress import track
 
+Numbers = NDArray[np.int32]
+"""Of rows or states, where there is one for each transition and memory counts."""
+
 _RECENT, _DEAR = 3, 100_000
 _MAX_BOUNDARY = 60
 """Paths keep a set of boundary vertices in one integer."""
@@ -33,10 +37,10 @@ class Gluing:
     """The minimal automaton at one join. Two states can meet only if they have the same key."""
 
     match: Match
-    targets: Ints
+    targets: Numbers
 
     def __call__(self, left: Ints, right: Ints) -> Ints:
-        return self.targets[self.match.locate(left, right)]
+        return self.targets[self.match.locate(left, right)].astype(np.int64)
 
 
 @dataclass(frozen=True)
@@ -80,7 +84,7 @@ class _Runner:
         self.outline, self.sizes, self.budget = outline, sizes, budget
         self.alphabet = {v: int(letters.max()) + 1 for v, letters in self.letters.items()}
         self.rows: dict[int, _Rows] = {}
-        self.targets: dict[int, Ints] = {}
+        self.targets: dict[int, Numbers] = {}
         """For each node, the row that each pair of its children's rows, or each assignment to a leaf, leads to."""
         self.keys: dict[int, tuple[Ints, Ints]] = {}
         self.transitions = 0
@@ -140,15 +144,15 @@ class _Runner:
             gluings[number] = Gluing(reduced, targets[match.locate(kept_left[a], kept_right[b])])
         return Run(starts, gluings, outcomes)
 
-    def _by_values(self, leaf: Leaf, by_letters: Ints) -> Ints:
+    def _by_values(self, leaf: Leaf, by_letters: Numbers) -> Ints:
         self.budget.check_rows(prod(self.sizes[v] for v in leaf.variables))
         table = by_letters.reshape([self.alphabet[v] for v in leaf.variables])
         for axis, v in enumerate(leaf.variables):
             table = table.take(self.letters[v], axis=axis)
-        return table.ravel()
+        return table.ravel().astype(np.int64)
 
 
-def _merge(keys: Ints, targets: Ints, lengths: Ints) -> tuple[Ints, Ints]:
+def _merge(keys: Ints, targets: Numbers, lengths: Ints) -> tuple[Ints, Ints]:
     """The class of each row, by its key and its run of targets, and the first row of each class."""
     numbers: dict[tuple[int, bytes], int] = {}
     futures = zip(keys.tolist(), pieces(targets, lengths))

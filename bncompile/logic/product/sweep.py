@@ -30,7 +30,7 @@ class Sweeper:
         self._bits = [sum(bits) for bits in zip(tree.model.value_bits, tree.model.state_bits)]
 
     def order(self, start: int) -> list[int]:
-        """The pieces from one of them on. Ties go to the one that has waited longest, which keeps the front straight."""
+        """The pieces from one of them on. Ties go to the longest waiting, which keeps the front straight."""
         waiting: dict[int, dict[int, None]] = defaultdict(dict)
         for piece, scope in self._scopes.items():
             for index in scope:

@@ -59,7 +59,7 @@ def _parser() -> Lark:
 def _explain(error: UnexpectedInput, source: Source) -> CompileError:
     start = error.pos_in_stream or 0
     found = source.text[start : start + 1]
-    expected = getattr(error, "allowed", set())
+    expected: set[str] = getattr(error, "allowed", set())
     if isinstance(error, UnexpectedToken):
         found, expected = str(error.token), error.accepts or error.expected
         if error.token.type == "$END":
