@@ -21,6 +21,8 @@ HEIGHT_SHARE = 0.02
 """The share of its terms traded, besides, for dividing the height by e, since zeros make many terms free."""
 HOPELESS_TERMS = 1 << 52
 """Months of arithmetic. No search is spent on such a tree, which also keeps its costs within floats."""
+REACH = 1 << 38
+"""The terms that are worth searching from, per square of the effort: about a day of arithmetic by default."""
 LARGEST_REGION = 4096
 """The annealer's bit masks grow with its region, so a larger tree is annealed in parts."""
 ROUND_WORK = 20
@@ -28,9 +30,9 @@ ROUND_WORK = 20
 
 
 def worthwhile_work(tree: Tree, effort: int) -> int:
-    """A budget that grows with what there is to gain."""
+    """A budget that grows with what there is to gain. It is nothing where this effort cannot make a plan usable."""
     terms = tree.terms()
-    if terms > HOPELESS_TERMS:
+    if terms > min(HOPELESS_TERMS, REACH * effort**2):
         return 0
     return effort * int(min(500_000, 250 * terms**0.5, 20 * tree.inputs * terms**0.25))
 
