@@ -1,7 +1,7 @@
 """The pipeline: network and queries, roles, factors, plan, circuits. Each stage runs when it is first needed."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import combinations
@@ -33,9 +33,13 @@ UNASKED_QUERIES = 8
 
 
 class Compilation:
-    """One network under one set of options, with what each stage made of it."""
+    """One network under one set of options, with what each stage made of it.
 
-    def __init__(self, source: Any, options: Options | None = None) -> None:
+    `findings` holds state positions, by variable, that every case will observe. Those variables add no width.
+    """
+
+    def __init__(self, source: Any, options: Options | None = None, findings: Mapping[int, int] | None = None) -> None:
+        self.findings = findings
         self.source, self.options = source, options or Options()
         self.network: Network = as_network(source, self.options.encoding)
         self.products: dict[tuple[str, ...], Product] = {}
@@ -67,7 +71,7 @@ class Compilation:
 
     @cached_property
     def factors(self) -> FactorGraph:
-        return lower(self.network, self.roles.exposed, self.roles.tunable)
+        return lower(self.network, self.roles.exposed, self.roles.tunable, findings=self.findings)
 
     @cached_property
     def plan(self) -> Plan:
@@ -185,7 +189,7 @@ class Compilation:
         options, roles, builder = self.options, self.roles, Builder()
         queries = [self.queries[name] for name in names]
         read = frozenset().union(*(query.variables for query in queries))
-        graph = lower(self.network, read.union(roles.exposed), roles.tunable, whole=read)
+        graph = lower(self.network, read.union(roles.exposed), roles.tunable, read, self.findings)
         may_condition = options.budget is not None or options.planner == "pearl" or self.plan.conditioned
         conditioned = self._plan(graph).conditioned if may_condition else ()
         inputs = allocate(builder, self.network, roles, graph.sizes, conditioned)

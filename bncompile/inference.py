@@ -1,19 +1,23 @@
 """Answers one question, compiling no more than it needs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any, Unpack
 
+from bncompile import memory
 from bncompile.api import model_of
 from bncompile.compilation import Compilation
-from bncompile.errors import CompileError
+from bncompile.errors import CompileError, TooLarge
 from bncompile.frontend import as_network
+from bncompile.ir import Network
 from bncompile.options import Keywords, Options
 from bncompile.roles import named
 from bncompile.targets.numpy.labels import Marginals
 
 ONE_OFF_EFFORT = 1
 """A longer search would cost more than it saves on a single case."""
+_LONG_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -48,12 +52,11 @@ def infer(
     asked = named(list(variables) or given.map or given.targets or list(known), known, "target")
     observed = named(list(evidence), known, "evidence")
     narrowed: Keywords = {
-        "effort": options.get("effort", ONE_OFF_EFFORT),
         "targets": list(network.positions) if mpe else asked,
         "observed": observed,
         "tunable": named(list(do), network.positions, "--do"),
     }
-    model = model_of(Compilation(network, Options(**(options | narrowed))))
+    model = model_of(_one_off(network, options | narrowed, evidence))
     if do:
         model = model.intervene(do)
     if mpe or given.map:
@@ -65,3 +68,18 @@ def infer(
     encoder = model.engine.encoder
     log_probability, posteriors = model.engine.marginals(tuple(asked), encoder.case(evidence))
     return Inference(log_probability, {name: dict(zip(encoder.states[name], posteriors[name])) for name in asked})
+
+
+def _one_off(network: Network, options: Keywords, evidence: Mapping[str, Any]) -> Compilation:
+    """Builds the findings in, and searches longer for a plan only where the quick one would take long to run."""
+    findings = {
+        v: variable.states.index(state)
+        for v, variable in enumerate(network.variables)
+        if isinstance(state := evidence.get(variable.name), str) and state in variable.states
+    }
+    if "effort" not in options:
+        quick = Compilation(network, replace(Options(**options), effort=ONE_OFF_EFFORT), findings)
+        with suppress(TooLarge):
+            if memory.seconds(quick.plan) < _LONG_SECONDS:
+                return quick
+    return Compilation(network, Options(**options), findings)

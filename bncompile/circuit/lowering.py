@@ -1,7 +1,7 @@
 """Lowers a network to the plain factors that a circuit multiplies, leaving out those that cannot matter."""
 
 import math
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,20 +29,28 @@ class FactorGraph:
     directed: bool
     """Whether each factor belongs to the last variable of its scope."""
     possible: Possible
+    fixed: frozenset[int]
+    """The variables that a finding has left with one state. They join no factors together."""
     log_scale: float
 
     def problem(self, maximised: Iterable[int] = ()) -> Problem:
         """What the planner sees: the scope of each factor, then that of each variable's indicators."""
         parents = None
-        if self.directed:
+        if self.directed and not self.fixed:
             family = {factor.scope[-1]: factor.scope[:-1] for factor in self.factors}
             parents = tuple(family.get(v, ()) for v in range(len(self.sizes)))
         scopes = (*(factor.scope for factor in self.factors), *((v,) for v in self.variables))
-        return Problem(self.sizes, scopes, parents, frozenset(maximised))
+        if self.fixed:
+            scopes = tuple(tuple(v for v in scope if v not in self.fixed) for scope in scopes)
+        return Problem(self.sizes, scopes, parents, frozenset(maximised) - self.fixed)
 
 
 def lower(
-    network: Network, needed: Iterable[int], tunable: Collection[int] = (), whole: Collection[int] = ()
+    network: Network,
+    needed: Iterable[int],
+    tunable: Collection[int] = (),
+    whole: Collection[int] = (),
+    findings: Mapping[int, int] | None = None,
 ) -> FactorGraph:
     """The factors that determine the joint of the `needed` variables. Those in `whole` keep all their states."""
     sizes, tunable = list(network.sizes), set(tunable)
@@ -61,11 +69,12 @@ def lower(
     if not network.normalised:
         factors, log_scale = _scaled(network, factors, tunable)
 
-    possible = possible_states([f for f in factors if tunable.isdisjoint(f.scope[-1:])], whole)
+    possible = possible_states([f for f in factors if tunable.isdisjoint(f.scope[-1:])], whole, findings or {})
     if possible:
         factors = [Factor(f.scope, restricted(f.table, f.scope, possible)) for f in factors]
         sizes = [len(possible[v]) if v in possible else size for v, size in enumerate(sizes)]
-    return FactorGraph(tuple(sizes), tuple(variables), tuple(factors), network.directed, possible, log_scale)
+    fixed = frozenset(possible.keys() & (findings or ()))
+    return FactorGraph(tuple(sizes), tuple(variables), tuple(factors), network.directed, possible, fixed, log_scale)
 
 
 def _ancestral(network: Network, needed: Iterable[int]) -> list[int]:

@@ -16,14 +16,14 @@ Possible = Mapping[int, NDArray[np.intp]]
 Array = TypeVar("Array", bound=NDArray[Any])
 
 
-def possible_states(factors: Sequence[Factor], whole: Collection[int]) -> Possible:
-    """The variables in `whole` keep all their states."""
+def possible_states(factors: Sequence[Factor], whole: Collection[int], findings: Mapping[int, int]) -> Possible:
+    """The variables in `whole` keep all their states. Others with a finding start from that state alone."""
     pending = {factor: None for factor in factors if not factor.table.all()}
     holders: dict[int, list[Factor]] = {}
     for factor in pending:
         for v in factor.scope:
             holders.setdefault(v, []).append(factor)
-    possible: dict[int, NDArray[np.intp]] = {}
+    possible = {v: np.array([state]) for v, state in findings.items() if v not in whole}
     while pending:
         factor, _ = pending.popitem()
         nonzero = restricted(factor.table, factor.scope, possible) > 0

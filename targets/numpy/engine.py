@@ -65,6 +65,8 @@ class Engine:
 
     def variant(self, names: Iterable[str], given: frozenset[str]) -> int:
         """The first circuit, and so the smallest, that knows the queries among `names` and those `given`."""
+        if not self.compiled.queries:
+            return 0
         needed = given.union(name for name in names if name not in self.compiled.variables)
         for number, variant in enumerate(self.compiled.variants):
             if not variant.maximised and needed.issubset(variant.queries):
@@ -93,7 +95,7 @@ class Engine:
     def log_total(self, case: Case) -> float:
         if self.shortcut and (weight := self.shortcut.weights((), case, 1 / 3)) is not None:
             return math.log(weight)
-        return self.route(self.variant((), case.queries) if case.queries else 0).evaluator.one(case)[0]
+        return self.route(self.variant((), case.queries)).evaluator.one(case)[0]
 
     def all_marginals(self, case: Case) -> Marginals:
         if (usual := self._usual.get(case.queries)) is None:
@@ -126,7 +128,8 @@ class Engine:
 
     def batch(self, names: Names, batch: Batch) -> tuple[Floats, dict[str, Floats]]:
         """The log of the total of each row, and posteriors of shape (rows, states)."""
-        log_total, posteriors = np.zeros(0), {}
+        log_total = np.zeros(0)
+        posteriors: dict[str, Floats] = {}
         for route in self._batch_routes(names, batch.common.queries):
             log_total, values = route.evaluator.many(batch)
             posteriors |= {name: values[span].T for name, span in route.spans.items()}

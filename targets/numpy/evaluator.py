@@ -18,6 +18,7 @@ from .derivative import differentiate
 from .evidence import Batch, Case
 from .schedule import Program, schedule
 from .semirings import LINEAR, LOG, Semiring
+from .unrolled import Unrolled, is_tiny, unroll
 from .workspace import Workspace
 
 DEFAULT_MEMORY = 1 << 28
@@ -39,6 +40,10 @@ class Question:
     def extended(self) -> Circuit:
         """The circuit with its downward pass."""
         return differentiate(self.circuit, self.variables, self.parameters)
+
+    @cached_property
+    def unrolled(self) -> Unrolled | None:
+        return unroll(self.extended(), self.indicators, self.states) if is_tiny(self.circuit) else None
 
     def program(self, width: int) -> Program:
         if width not in self._programs:
@@ -77,8 +82,10 @@ class Evaluator:
 
     def one(self, case: Case) -> tuple[float, list[float]]:
         """The log of the total, and the posteriors, which are NaN if the case is impossible."""
-        outputs = self.plain(case)
-        if outputs is not None:
+        if unrolled := self.question.unrolled:
+            if answer := unrolled(self._input_list, memoryview(case.buffer).cast("d"), case.floor):
+                return math.log(answer[0]) + self.log_scale, answer[1]
+        elif (outputs := self.plain(case)) is not None:
             return math.log(outputs[0]) + self.log_scale, (outputs[self._weights] / outputs[self._totals]).tolist()
         with np.errstate(all="ignore"):
             logs = self.run(LOG, np.log(case.weights), self.pieces)
@@ -106,6 +113,27 @@ class Evaluator:
         outputs = space.evaluate(pieces, across_lanes=True)[:, 0]
         self._release(space)
         return outputs
+
+    def few(self, case: Case, spans: list[slice], masks: list[Floats]) -> Floats | None:
+        """The outputs in plain doubles, with a lane for each column of the masks, which cover spans of indicators.
+
+        This spares a handful of cases the set-up of a batch. None if they are not a handful, or cannot be trusted.
+        """
+        lanes = masks[0].shape[1]
+        width = self._width(max(lanes, 4))
+        if width < lanes or case.floor == math.inf:
+            return None
+        space = self._take(LINEAR, width)
+        space.indicators.T[...] = case.weights
+        try:
+            for span, mask in zip(spans, masks):
+                indicators = space.indicators[span, :lanes]
+                indicators *= mask
+            outputs = space.evaluate(self.pieces)[:, :lanes]
+        except FloatingPointError:
+            return None
+        self._release(space)
+        return outputs if max(outputs[0].tolist()) > case.floor else None
 
     def many(self, batch: Batch) -> Answer:
         rows = batch.positions.shape[1]
@@ -144,13 +172,20 @@ class Evaluator:
         """About what a workspace takes for each case."""
         return self.circuit.slots * (16 if self.question.states or self.question.parameters else 8)
 
-    def _width(self, cases: int) -> int:
-        """How many cases to run side by side. Large dense blocks keep NumPy busy with one."""
+    @cached_property
+    def _input_list(self) -> list[float]:
+        return list(self.circuit.inputs.tolist())
+
+    @cached_property
+    def _widest(self) -> int:
+        """The most cases to run side by side. Large dense blocks keep NumPy busy with one."""
         dense = self.circuit.first_node - len(self.circuit.inputs)
-        if cases < 4 or dense > len(self.circuit.sparse.left) or self._bytes * _MIN_WIDTH > self._pool.budget // 4:
+        if dense > len(self.circuit.sparse.left) or self._bytes * _MIN_WIDTH > self._pool.budget // 4:
             return 1
-        widest = min(max(_BATCH_BYTES // self._bytes, _MIN_WIDTH), _MAX_WIDTH)
-        return min(1 << widest.bit_length() - 1, 4 ** math.ceil(math.log(cases, 4)))
+        return 1 << min(max(_BATCH_BYTES // self._bytes, _MIN_WIDTH), _MAX_WIDTH).bit_length() - 1
+
+    def _width(self, cases: int) -> int:
+        return 1 if cases < 4 else min(self._widest, 1 << (cases - 1).bit_length())
 
     def _spread(self, semiring: Semiring, batch: Batch, answer: Answer) -> None:
         """Share the rows among as many threads as the cores, the work and the memory allow."""

@@ -55,6 +55,11 @@ class Batch(NamedTuple):
 class Encoder:
     def __init__(self, compiled: Compiled) -> None:
         self.states, self.indicators = compiled.states(), compiled.indicators()
+        self.spans = {
+            name: slice(slots.start - FIRST_INDICATOR, slots.stop - FIRST_INDICATOR)
+            for name, slots in self.indicators.items()
+        }
+        """Where each variable lies among the weights of a case."""
         self.count = sum(map(len, self.states.values()))
         self._compiled, self._queries = compiled, frozenset(compiled.queries)
         self._ones = np.ones(self.count).tobytes()
@@ -73,11 +78,6 @@ class Encoder:
     def position(self, variable: str, state: object) -> int:
         return state_position(variable, self.states[variable], state)
 
-    def span(self, variable: str) -> slice:
-        """Where the variable lies among the weights of a case."""
-        slots = self.indicators[variable]
-        return slice(slots.start - FIRST_INDICATOR, slots.stop - FIRST_INDICATOR)
-
     def case(self, evidence: Evidence) -> Case:
         buffer, findings = bytearray(self._ones), self._findings
         bound, queries = 1.0, _NO_QUERIES
@@ -93,7 +93,7 @@ class Encoder:
             name, value = self.variable(item[0]), item[1]
             if is_missing(value):
                 continue
-            weights, span = self._weights(name, value), self.span(name)
+            weights, span = self._weights(name, value), self.spans[name]
             place = slice(8 * span.start, 8 * span.stop)
             buffer[place] = data = np.array(weights).tobytes()
             bound *= max(1.0, *weights)

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from .unrolled import function, numbered
+
 Marginals = dict[str, dict[str, float]]
 Labeller = Callable[[list[float]], Marginals]
 
@@ -20,7 +22,7 @@ def labeller(states: Mapping[str, tuple[str, ...]]) -> Labeller:
 
         return label
 
-    # One dict display is five times as fast. Its source holds only numbered placeholders, never a name.
+    # One dict display is five times as fast.
     namespace: dict[str, Any] = {}
     entries, first = [], 0
     for i, (name, names) in enumerate(states.items()):
@@ -28,6 +30,6 @@ def labeller(states: Mapping[str, tuple[str, ...]]) -> Labeller:
         namespace |= {f"n{i}": name} | {f"s{k}": state for k, state in zip(numbers, names)}
         entries.append(f"n{i}: {{{', '.join(f's{k}: p{k}' for k in numbers)}}}")
         first = numbers.stop
-    values = "".join(f"p{k}, " for k in range(count))
-    exec(f"def label(values):\n {values}= values\n return {{{', '.join(entries)}}}", namespace)
-    return namespace["label"]  # type: ignore[no-any-return]
+    return function(
+        "values", [f"{numbered('p', range(count))} = values", f"return {{{', '.join(entries)}}}"], namespace
+    )

@@ -27,7 +27,7 @@ def derivatives(engine: Engine, name: str, position: int, case: Case) -> dict[st
     sides = []
     for side in is_state, ~is_state:
         restricted = case._replace(buffer=case.buffer.copy())
-        restricted.weights[engine.encoder.span(name)] *= side
+        restricted.weights[engine.encoder.spans[name]] *= side
         sides.append(evaluator.logs(restricted))
     a, b = sides
     log_total = np.logaddexp(a[0], b[0])
@@ -52,8 +52,9 @@ def _covarying(gradient: Floats, table: Floats) -> Floats:
         return np.zeros_like(table)
     others = 1 - np.eye(size)
     rest = table @ others
-    evenly = gradient @ others / (size - 1)
-    return np.subtract(gradient, np.divide((gradient * table) @ others, rest, out=evenly, where=rest > 0))
+    shift: Floats = gradient @ others / (size - 1)
+    np.divide((gradient * table) @ others, rest, out=shift, where=rest > 0)
+    return gradient - shift
 
 
 def replaced(compiled: Compiled, tables: Mapping[Any, Any]) -> Compiled:

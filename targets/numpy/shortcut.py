@@ -88,7 +88,7 @@ class Shortcut:
         factors: list[Factor] = []
         fixed: dict[int, int] = {}
         for v, name in observed.items():
-            likelihood = weights[self._encoder.span(name)]
+            likelihood = weights[self._encoder.spans[name]]
             values = likelihood.tolist()
             if v not in asked and values.count(0) == len(values) - 1 and 1 in values:
                 fixed[v] = values.index(1)

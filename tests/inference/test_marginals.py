@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from bncompile.targets.numpy import evaluator
 from numpy.testing import assert_allclose
 
 import bncompile
 from bncompile import Network
 from bncompile.ir import Factor, Variable
 from bncompile.planner import PLANNERS
-from bncompile.targets.numpy import evaluator
-from tests.inference.oracle import Oracle, every_shape, options_for
+from tests.inference.oracle import QUERIES, Oracle, every_shape, options_for
 from tests.networks import diagnosis, from_parents, random_network
 
 
@@ -180,3 +180,18 @@ def test_threads_and_pickles_give_the_same_answers():
     expected = [model.marginals(case) for case in cases]
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(pickle.loads(pickle.dumps(model)).marginals, cases)) == expected
+
+
+@every_shape
+@pytest.mark.parametrize("seed", range(6))
+def test_infer_builds_its_findings_in(shape, seed, monkeypatch):
+    network, queries = random_network(seed, 8, zeros=0.2), seed % 2 == 1
+    oracle, options = Oracle(network, queries), options_for(shape, monkeypatch) | {"query": QUERIES * queries}
+    evidence = oracle.evidence(seed)
+    result = bncompile.infer(network, evidence=evidence, **options)
+    assert math.exp(result.log_probability) == pytest.approx(oracle.weights(evidence).sum())
+    for name in oracle.names:
+        assert_allclose(list(result.marginals[name].values()), oracle.joint([name], evidence), rtol=1e-10)
+    best = bncompile.infer(network, evidence=evidence, mpe=True, **options).assignment
+    table = oracle.joint(list(best), evidence)
+    assert table[oracle.cell(best)] == pytest.approx(table.max())

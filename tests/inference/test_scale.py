@@ -70,3 +70,9 @@ def test_a_network_too_wide_for_the_machine_is_conditioned_unasked(monkeypatch):
 def test_a_budget_that_cannot_be_met_is_refused():
     with pytest.raises(bncompile.TooLarge):
         bncompile.compile(chain(100), max_memory="1kB")
+
+
+def test_findings_make_a_wide_network_narrow_for_infer():
+    network = all_pairs(60)
+    result = bncompile.infer(network, evidence={f"r{i}": "s1" for i in range(60)})
+    assert result.log_probability == pytest.approx(sum(np.log(network.table(i)[1]) for i in range(60)))

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 import pytest
+from bncompile.targets.numpy import shortcut
+from bncompile.targets.numpy.evaluator import Evaluator
 from numpy.testing import assert_allclose
 
 import bncompile
 from bncompile import compilation
-from bncompile.targets.numpy import shortcut
-from bncompile.targets.numpy.evaluator import Evaluator
 from tests.inference.oracle import Oracle
 from tests.networks import random_network, star
 
