@@ -18,6 +18,8 @@ from bncompile.logic.graph import Edge, Graph, Vertex, own_graph
 
 _COLUMNS = ("source", "target", "variable", "label")
 _MAX_TITLE_ROWS = 50
+_SYMBOL = 2
+"""Names this short, such as a1 and A1, may well differ in case on purpose."""
 Attributes = Mapping[str, str]
 
 
@@ -40,6 +42,7 @@ class _Builder:
         self.positions: dict[str, int] = {}
         self._vertices: list[Vertex] = []
         self._edges: list[Edge] = []
+        self._spellings: dict[tuple[str, str], str] = {}
 
     def vertex(self, name: str, attributes: Attributes, line: int | None) -> None:
         if name in self.positions:
@@ -47,15 +50,27 @@ class _Builder:
         variable = self._variable(attributes, line)
         self.positions[name] = len(self._vertices)
         carried = self.variables.get(name) if variable is None else variable
-        self._vertices.append(Vertex(name, carried, attributes.get("label") or None))
+        self._vertices.append(Vertex(name, carried, self._label(attributes, line)))
 
     def edge(self, source: str, target: str, attributes: Attributes, line: int | None) -> None:
         for name in source, target:
             if name not in self.positions:
                 hint = suggestion(name, self.positions)
                 raise CompileError(f"an edge ends at {name!r}, which is not a vertex{hint}", line=line)
-        variable, label = self._variable(attributes, line), attributes.get("label") or None
+        variable, label = self._variable(attributes, line), self._label(attributes, line)
         self._edges.append(Edge(self.positions[source], self.positions[target], variable, label))
+
+    def spell(self, kind: str, name: str, line: int | None) -> None:
+        """Refuse a second spelling of a word, which would silently make it two things."""
+        first = self._spellings.setdefault((kind, _fold(name).rstrip(".")), name)
+        if first != name and len(name) > _SYMBOL:
+            cause = f"the {kind} {name!a} is also spelled {first!a}; spell them alike, or rename one"
+            raise CompileError(cause, line=line)
+
+    def _label(self, attributes: Attributes, line: int | None) -> str | None:
+        if label := attributes.get("label"):
+            self.spell("label", label, line)
+        return label or None
 
     def _variable(self, attributes: Attributes, line: int | None) -> int | None:
         name = attributes.get("variable")
@@ -106,6 +121,8 @@ def _from_csv(text: str, network: Network) -> Graph:
             if not row.get(column):
                 raise CompileError(f"the row has no {column}; each row is one edge", line=line)
             if row[column] not in builder.positions:
+                if row[column] not in builder.variables:
+                    builder.spell("vertex", row[column], line)
                 builder.vertex(row[column], {}, line)
         builder.edge(row["source"], row["target"], row, line)
     return builder.graph(directed=True)

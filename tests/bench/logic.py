@@ -6,10 +6,13 @@ the work in process, once the libraries are imported, on both sides.
 
 import json
 import multiprocessing
+import os
 import resource
+import signal
 import subprocess
 import sys
 import time
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
 import numpy as np
 
@@ -22,6 +25,7 @@ from tests.logic import families
 QUERIES = CORPUS / "queries"
 CORNERS = "q = linked(first, last, vertices, {edge e | true(e)})"
 PEER_SECONDS = 30
+MAX_GIGABYTES = 5
 LINKED = {
     "alarm": ("INTUBATION", "BP", lambda state: state not in ("NORMAL", "FALSE")),
     "hepar2": ("gallstones", "itching", lambda state: state != "absent"),
@@ -31,13 +35,23 @@ LINKED = {
 }
 
 
-def apart(function, *arguments, timeout=600):
-    """The result of a call in a new process, or None if it takes too long."""
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
+def apart(function, *arguments, timeout=120):
+    """The result of a call in a new process, or None if it runs out of time or memory."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), initializer=confine) as pool:
+        group = pool.submit(os.getpid).result()
         try:
-            return pool.apply_async(function, arguments).get(timeout)
-        except multiprocessing.TimeoutError:
-            return None
+            return pool.submit(function, *arguments).result(timeout)
+        except TimeoutError:
+            # ProbLog's knowledge compiler is a child process, which would otherwise run on.
+            os.killpg(group, signal.SIGKILL)
+        except (BrokenProcessPool, MemoryError):
+            pass
+    return None
+
+
+def confine():
+    os.setpgrp()
+    resource.setrlimit(resource.RLIMIT_AS, (MAX_GIGABYTES << 30, MAX_GIGABYTES << 30))
 
 
 def timed(function, *arguments, **options):
@@ -88,19 +102,23 @@ def ladders():
         print(f"ladder of {vertices:6,}: {seconds:5.2f} s, {megabytes:4.0f} MB, {1000 * further:.1f} ms a further case")
 
 
-def by_graphillion(side):
+def by_graphillion(side, traversal):
     from graphillion import GraphSet
 
     topology, chances = random_grid(side, side, 0.5)
     edges = list(topology.edges)
-    GraphSet.set_universe(edges)
+    GraphSet.set_universe(edges, traversal=traversal)
     return timed(GraphSet.reliability, dict(zip(edges, chances.tolist())), ["first", "last"])
 
 
 def graphillion():
     for side in (9, 10):
         ours, compiling, further, _ = apart(corners, side, side)
-        theirs, run = apart(by_graphillion, side)
+        peers = [apart(by_graphillion, side, traversal) for traversal in ("greedy", "bfs", "as-is")]
+        if not any(peers):
+            print(f"{side}x{side}: compiling {compiling:.2f} s; Graphillion gives no answer in {MAX_GIGABYTES} GB")
+            continue
+        theirs, run = min(filter(None, peers), key=lambda peer: peer[1])
         assert abs(ours - theirs) <= 1e-9 * ours
         print(
             f"{side}x{side}: Graphillion {run:.2f} s; compiling {compiling:.2f} s ({compiling / run:.2f} times that); "

@@ -64,6 +64,8 @@ def test_a_named_encoding(tmp_path):
         ("source,target,link\na,b,duct\n", "rename it to 'variable'"),
         ("source,target,target\na,b,c\n", "two columns named 'target'"),
         ("source,target\na,KÖLN\n", "nearly named like the variable"),
+        ("source,target\nBonn,a\nA,bonn\n", ":3: the vertex 'bonn' is also spelled 'Bonn'"),
+        ("source,target,label\na,b,fibre\na,b,Fibre\n", ":3: the label 'Fibre' is also spelled 'fibre'"),
         ("<network/>", "not GraphML"),
         ("<graphml><graph>", "not well-formed"),
         (GRAPHML.format('<edge source="a" target="c"/>'), ":2: an edge ends at 'c', which is not a vertex"),
