@@ -9,12 +9,14 @@ if not os.path.isdir(os.path.join(__path__[0], "targets")):
 from bncompile.api import compile, load, stale, write
 from bncompile.circuit.public import ArithmeticCircuit
 from bncompile.compilation import Compilation
+from bncompile.drawing import draw
 from bncompile.errors import CompileError, TooLarge
 from bncompile.frontend import read_evidence, read_network
 from bncompile.inference import Inference, infer
 from bncompile.inspectable import InspectableModel
 from bncompile.ir import Network
 from bncompile.options import Options
+from bncompile.symbolic import formula
 from bncompile.targets.numpy.evidence import ImpossibleEvidence
 from bncompile.targets.numpy.model import Model
 
@@ -30,6 +32,8 @@ __all__ = [
     "Options",
     "TooLarge",
     "compile",
+    "draw",
+    "formula",
     "infer",
     "load",
     "read_evidence",

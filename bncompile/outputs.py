@@ -64,4 +64,16 @@ def _ace(compilation: Compilation, output: Path) -> Contents:
     return {output: files.ac, output.with_suffix(".lmap"): files.lmap}
 
 
-_TARGETS: dict[str, Callable[[Compilation, Path], Contents]] = {".py": _python, ".npz": _npz, ".ac": _ace}
+def _html(compilation: Compilation, output: Path) -> Contents:
+    from bncompile.views.inspection import Inspection
+    from bncompile.views.report import report
+
+    return {output: report(Inspection(compilation))}
+
+
+_TARGETS: dict[str, Callable[[Compilation, Path], Contents]] = {
+    ".py": _python,
+    ".npz": _npz,
+    ".ac": _ace,
+    ".html": _html,
+}

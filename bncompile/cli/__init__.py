@@ -8,10 +8,16 @@ from typing import Annotated
 
 import typer
 
-from bncompile.cli import compile, infer, plan
+from bncompile.cli import compile, draw, formula, infer, plan
 from bncompile.cli.terminal import progress_display
 
-COMMANDS = {"compile": compile.command, "infer": infer.command, "plan": plan.command}
+COMMANDS = {
+    "compile": compile.command,
+    "infer": infer.command,
+    "plan": plan.command,
+    "draw": draw.command,
+    "formula": formula.command,
+}
 
 app = typer.Typer(
     add_completion=False,

@@ -34,6 +34,11 @@ class Network:
         factors = validate(self.variables, self.factors, self.directed, self.normalised)
         object.__setattr__(self, "factors", factors)
 
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        from bncompile.views.notebook import network_bundle
+
+        return network_bundle(self)
+
     @classmethod
     def from_arrays(
         cls,

@@ -44,6 +44,11 @@ class Plan:
     cutset: Scope = ()
     """The loop cutset, if the planner used one."""
 
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        from bncompile.views.notebook import plan_bundle
+
+        return plan_bundle(self)
+
     @cached_property
     def scopes(self) -> tuple[Scope, ...]:
         """The scope of each operand within one piece."""

@@ -1,0 +1,35 @@
+"""`bncompile draw net.bif --show circuit -o net.svg`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import bncompile
+from bncompile.cli.findings import EvidenceFile, Findings, evidence
+from bncompile.cli.shaping import NetworkFile, shaped
+from bncompile.options import Keywords
+
+
+@shaped
+def command(
+    network: NetworkFile,
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output", "-o", help="A .svg, .png, .pdf or .dot, or .html for all views. Without it, DOT is printed."
+        ),
+    ] = None,
+    show: Annotated[str, Option(metavar="VIEW", help="network, moral, tree or circuit.")] = "network",
+    of: Annotated[str | None, Option(metavar="QUERY", help="Whose tree or circuit. The default is the first.")] = None,
+    findings: Findings = None,
+    evidence_file: EvidenceFile = None,
+    *,
+    options: Keywords,
+) -> None:
+    """Draw the network with its posteriors, its moral graph, its tree or its circuit."""
+    parsed = bncompile.read_network(network, options.get("encoding"))
+    given = evidence(parsed, findings, evidence_file, options.get("encoding"))
+    picture = bncompile.draw(parsed, output, show, given, of=of, **options)
+    if output is None:
+        print(picture.source, end="")

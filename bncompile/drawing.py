@@ -1,0 +1,49 @@
+"""Draws a network, or what the compiler makes of it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+from bncompile.compilation import Compilation
+from bncompile.errors import CompileError
+from bncompile.files import write_files
+from bncompile.frontend import as_network
+from bncompile.inference import ONE_OFF_EFFORT
+from bncompile.options import FilePath, Keywords, Options
+from bncompile.roles import named
+
+if TYPE_CHECKING:
+    import graphviz
+
+
+def draw(
+    source: Any,
+    output: FilePath | None = None,
+    show: str = "network",
+    evidence: Mapping[str, Any] | None = None,
+    *,
+    of: str | None = None,
+    **options: Unpack[Keywords],
+) -> "graphviz.Digraph":
+    """A picture of the "network", its "moral" graph, its "tree" or its "circuit".
+
+    The suffix of `output` picks the format; `.html` gets the page with every view. With queries, the tree and
+    the circuit are those `of` one query, by default the first.
+    """
+    from bncompile.views.inspection import Inspection
+    from bncompile.views.rendering import FORMATS, rendered
+    from bncompile.views.report import report
+
+    suffix = "" if output is None else Path(output).suffix.lower()
+    if output is not None and suffix not in (*FORMATS, ".html"):
+        raise CompileError(f"the suffix picks the format, one of {', '.join(FORMATS)}, .html", file=str(output))
+    network = as_network(source, options.get("encoding"))
+    known = dict.fromkeys([*network.positions, *Compilation(network, Options(**options)).queries])
+    defaults: Keywords = {"observed": named(list(evidence or {}), known, "evidence")}
+    if show == "network" and suffix != ".html":
+        defaults["effort"] = ONE_OFF_EFFORT  # The other views show the plan itself, so it must be the real one.
+    inspection = Inspection(Compilation(network, Options(**(defaults | options))), evidence)
+    picture = inspection.picture(show, of or next(iter(inspection.compilation.roles.queries), None))
+    if output is not None:
+        write_files({Path(output): report(inspection) if suffix == ".html" else rendered(picture, FORMATS[suffix])})
+    return picture

@@ -1,0 +1,32 @@
+"""A posterior as an exact rational function of chosen parameters.
+
+After Castillo, Gutiérrez and Hadi, "Parametric Structure of Probabilities in Bayesian Networks": the circuit is
+evaluated over polynomials in place of doubles.
+"""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Unpack
+
+from bncompile.options import Keywords
+from bncompile.symbolic.parameters import Choices
+
+if TYPE_CHECKING:
+    import sympy
+
+
+def formula(
+    source: Any,
+    variable: Any,
+    state: Any = None,
+    evidence: Mapping[str, Any] | None = None,
+    parameters: Choices | None = None,
+    **options: Unpack[Keywords],
+) -> "sympy.Expr":
+    """P(variable = state | evidence) as a SymPy expression. For a query or a yes/no variable, the state is optional.
+
+    `parameters` says which entries are symbols, as in `["lung", "xray=yes|either=no"]` or `{"p": "a,b,c=true"}`.
+    By default they are those of the variable's own table, or of the tables that the query reads.
+    """
+    from bncompile.symbolic.derivation import derive
+
+    return derive(source, str(variable), state, evidence or {}, parameters, options).expression

@@ -1,0 +1,187 @@
+"""From a question to its formula: compile with every table left open, evaluate exactly, and divide."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import sympy
+
+from bncompile.circuit.lowering import lower
+from bncompile.circuit.scalar import ScalarCircuit
+from bncompile.compilation import Compilation
+from bncompile.errors import CompileError, TooLarge
+from bncompile.frontend import as_network
+from bncompile.inference import ONE_OFF_EFFORT
+from bncompile.ir import Network
+from bncompile.options import Keywords, Options
+from bncompile.roles import named
+from bncompile.symbolic.parameters import Choices, Parameter, choose, every_table, position
+from bncompile.symbolic.polynomials import (
+    MAX_MONOMIALS,
+    Polynomial,
+    evaluate,
+    exact,
+    monomials,
+    symbolic_table,
+    too_large,
+    whole,
+)
+from bncompile.targets.numpy.circuit import FIRST_INDICATOR
+from bncompile.targets.numpy.compiled import QUERY_STATES
+from bncompile.targets.numpy.engine import Engine
+from bncompile.targets.numpy.evidence import ImpossibleEvidence
+
+MAX_TERMS = 300_000
+"""Of the circuit, every one of which takes exact arithmetic in Python."""
+MAX_DIGITS = 3_000
+_CANCELLED_SYMBOLS, _CANCELLED_MONOMIALS = 10, 200
+"""Past either, looking for a common factor could take minutes."""
+_LATEX = {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+
+
+@dataclass(frozen=True)
+class Formula:
+    expression: Any
+    parameters: dict[Any, Parameter]
+    """What each symbol in the expression stands for."""
+    network: Network
+
+    def rounded(self, digits: int) -> "Formula":
+        """With decimals for coefficients, the largest of the denominator being one."""
+        top, bottom = self.expression.as_numer_denom() if self.expression.is_Mul else (self.expression, sympy.S.One)
+        scale = max(map(abs, bottom.expand().as_coefficients_dict().values()))
+        top, bottom = (sympy.nfloat((part / scale).expand(), digits) for part in (top, bottom))
+        return Formula(top / bottom if bottom.free_symbols else top, self.parameters, self.network)
+
+    def latex(self) -> str:
+        """A symbol that nobody named is written as the probability that it stands for."""
+        names = {
+            symbol: _latex_probability(parameter.entries[0].describe(self.network))
+            for symbol, parameter in self.parameters.items()
+            if not parameter.is_named
+        }
+        return str(sympy.latex(self.expression, symbol_names=names))
+
+
+def _latex_probability(description: str) -> str:
+    parts = (re.sub(r"[\\^~#$%&_{}]", lambda m: _LATEX.get(m[0], "\\" + m[0]), p) for p in description.split(" | ", 1))
+    return "P({})".format(r" \mid ".join(rf"\text{{{part}}}" for part in parts))
+
+
+def derive(
+    source: Any, target: str, state: Any, evidence: Mapping[str, Any], choices: Choices | None, options: Keywords
+) -> Formula:
+    network = as_network(source, options.get("encoding"))
+    if not network.directed or not network.normalised and not _has_distributions(network):
+        raise CompileError("a formula needs a Bayesian network, but these tables are weights and not probabilities")
+    queries = Compilation(network, Options(**options)).queries
+    known = dict.fromkeys([*network.positions, *queries])
+    if target not in known:
+        named([target], known, "target")
+        raise CompileError(f"a formula is for one variable or query, not {target!r}")
+    states = QUERY_STATES if target in queries else network.variables[network.positions[target]].states
+    wanted = position(target, states, state)
+
+    observed = named(list(evidence), known, "evidence")
+    narrowed: Keywords = {"targets": [target], "observed": observed, "map": (), "tunable": ()}
+    narrowed["effort"] = options.get("effort", ONE_OFF_EFFORT)
+    read = {
+        name: queries[name].variables if name in queries else {network.positions[name]} for name in (target, *observed)
+    }
+    relevant = _relevant(network, set().union(*read.values()))
+    _check_terms(sum(math.prod(network.sizes[u] for u in network.factors[v].scope) for v in relevant))
+    parameters = choose(network, every_table(network, read[target]) if choices is None else choices, relevant)
+
+    # Tunable tables stay inputs of the circuit, where fixed ones would be multiplied out in doubles.
+    narrowed["tunable"] = every_table(network, relevant)
+    ring = sympy.ring([sympy.Symbol(parameter.name) for parameter in parameters], sympy.ZZ)[0]
+    tables = _tables(network, relevant, parameters, ring)
+    compilation = Compilation(network, Options(**(options | narrowed)))
+    _check_terms(compilation.plan.terms)
+    part, rest = _weights(Engine(compilation.compiled), target, wanted, evidence, tables, len(parameters))
+    expression = _quotient(ring(part), ring(part) + ring(rest))
+    used = {symbol: p for symbol, p in zip(ring.symbols, parameters) if symbol in expression.free_symbols}
+    return Formula(expression, used, network)
+
+
+def _has_distributions(network: Network) -> bool:
+    """Whether the tables of a network of weights, as UAI files hold, are probabilities all the same."""
+    return all(abs(network.table(v).sum(-1) - 1).max() < 1e-5 for v in range(len(network.variables)))
+
+
+def _relevant(network: Network, read: set[int]) -> set[int]:
+    """The variables whose tables the circuit will hold."""
+    return {v for v in lower(network, read).variables if v < len(network.variables)}
+
+
+def _check_terms(terms: int) -> None:
+    if terms > MAX_TERMS:
+        raise TooLarge(
+            f"this question takes {terms:,} terms or more, past the limit of {MAX_TERMS:,} on exact formulas; "
+            "give less evidence, or use sensitivity() for the derivatives"
+        )
+
+
+def _tables(
+    network: Network, relevant: set[int], parameters: list[Parameter], ring: Any
+) -> dict[str, list[Polynomial]]:
+    symbols = {entry: symbol for symbol, parameter in zip(ring.gens, parameters) for entry in parameter.entries}
+    tables, digits = {}, 0.0
+    for v in sorted(relevant):
+        tables[network.variables[v].name], scale = symbolic_table(network, v, symbols)
+        digits += math.log10(scale)
+        _check_digits(digits)
+    return tables
+
+
+def _check_digits(digits: float) -> None:
+    if digits > MAX_DIGITS:
+        raise TooLarge(
+            f"the exact coefficients of this formula would have more than {MAX_DIGITS:,} digits; "
+            "give less evidence, or use sensitivity() for the derivatives"
+        )
+
+
+def _weights(
+    engine: Engine,
+    target: str,
+    wanted: int,
+    evidence: Mapping[str, Any],
+    tables: Mapping[str, list[Polynomial]],
+    symbols: int,
+) -> list[Polynomial]:
+    """The weight of the evidence with the wanted state, and with the others."""
+    encoder, case = engine.encoder, engine.encoder.case(evidence)
+    variant = engine.compiled.variants[engine.variant([target], case.queries)]
+    _check_terms(variant.circuit.terms * variant.circuit.pieces)
+    scalar = ScalarCircuit.of(engine.compiled, variant)
+    weights = [w for name in encoder.states for w in whole(map(exact, case.weights[encoder.spans[name]].tolist()))]
+    inputs: list[Polynomial] = [int(value) for value in scalar.inputs]
+    for node, (name, entry) in scalar.parameters.items():
+        inputs[node] = tables[name][entry]
+    state, sides = encoder.states[target][wanted], []
+    for side in True, False:
+        for node, indicator in scalar.indicators.items():
+            is_allowed = indicator[0] != target or (indicator[1] == state) == side
+            inputs[node] = weights[scalar.slots[node] - FIRST_INDICATOR] if is_allowed else 0
+        sides.append(evaluate(scalar, inputs, symbols))
+    return sides
+
+
+def _quotient(top: Polynomial, bottom: Polynomial) -> Any:
+    if not bottom:
+        raise ImpossibleEvidence
+    size = monomials(top) + monomials(bottom)
+    if size > MAX_MONOMIALS:
+        raise too_large()
+    common = math.gcd(*top.values(), *bottom.values())
+    top, bottom = top.quo_ground(common), bottom.quo_ground(common)
+    _check_digits(math.log10(max(map(abs, (*top.values(), *bottom.values())))))
+    if bottom.is_ground:
+        return top.as_expr() / bottom.as_expr()
+    if size <= _CANCELLED_MONOMIALS and sum(degree > 0 for degree in bottom.degrees()) <= _CANCELLED_SYMBOLS:
+        _, top, bottom = top.cofactors(bottom)
+    sign = -1 if bottom.const() < 0 else 1
+    return (sign * top).as_expr() / (sign * bottom).as_expr()

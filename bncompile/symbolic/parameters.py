@@ -1,0 +1,164 @@
+"""Which table entries become symbols, and what they are called.
+
+A choice reads `[symbol:] variables [=state] [| parent=state, ...]`. It is matched against the network's own
+names, never evaluated.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bncompile.errors import CompileError, TooLarge
+from bncompile.ir import Network
+from bncompile.targets.numpy.names import state_position, suggestion
+
+Choices = str | Sequence[str] | Mapping[str, str | Sequence[str]]
+"""Choices as on the command line, or a mapping from a symbol to the choices of entries that it stands for."""
+
+MAX_SYMBOLS = 200
+
+
+class Entry(NamedTuple):
+    variable: int
+    cell: tuple[int, ...]
+    """The states of the parents, then that of the variable."""
+
+    def describe(self, network: Network) -> str:
+        scope = (network.variables[v] for v in network.factors[self.variable].scope)
+        *given, own = (f"{variable.name}={variable.states[state]}" for variable, state in zip(scope, self.cell))
+        return f"{own} | {', '.join(given)}" if given else own
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    entries: tuple[Entry, ...]
+    is_named: bool
+    """Whether the user gave the name."""
+
+
+def choose(network: Network, choices: Choices, relevant: Collection[int]) -> list[Parameter]:
+    """The parameters among the tables of the `relevant` variables. The others cannot affect the answer."""
+    symbols: dict[Entry, str | None] = {}
+    for symbol, text in _split(network, choices):
+        if symbol is not None and not symbol.isidentifier():
+            raise CompileError(f"{symbol!r} cannot name a symbol; use letters, digits and underscores")
+        for entry in _entries(network, text, symbol is not None, relevant):
+            if symbol and symbols.get(entry) not in (None, symbol):
+                raise CompileError(f"P({entry.describe(network)}) is called both {symbols[entry]} and {symbol}")
+            symbols[entry] = symbol or symbols.get(entry)
+    named: dict[str, list[Entry]] = {}
+    for entry, symbol in symbols.items():
+        if symbol is not None:
+            named.setdefault(symbol, []).append(entry)
+    unnamed = [entry for entry, symbol in symbols.items() if symbol is None]
+    if (count := len(named) + len(unnamed)) > MAX_SYMBOLS:
+        raise TooLarge(f"that makes {count:,} symbols, past the limit of {MAX_SYMBOLS}; {FEWER}")
+    parameters = {name: Parameter(name, tuple(entries), True) for name, entries in named.items()}
+    for entry in unnamed:
+        name = _identifier(entry.describe(network))
+        while name in parameters:
+            name += "_"
+        parameters[name] = Parameter(name, (entry,), False)
+    return list(parameters.values())
+
+
+FEWER = "choose single entries, as in --parameter 'A=x|B=y', or one symbol for many, as in --parameter p:A,B=x"
+
+
+def every_table(network: Network, variables: Collection[int]) -> list[str]:
+    """The choices that stand for the whole tables of these variables."""
+    return [network.variables[v].name for v in sorted(variables)]
+
+
+def _identifier(description: str) -> str:
+    """`lung=yes | smoke=no` becomes `lung_yes__smoke_no`, which reads back as one symbol."""
+    name = re.sub(r"\W", "_", description.replace(" | ", "__").replace(", ", "__"))
+    return name if name.isidentifier() else "p_" + re.sub(r"\W", "_", name, flags=re.ASCII)
+
+
+def _split(network: Network, choices: Choices) -> Iterator[tuple[str | None, str]]:
+    if isinstance(choices, Mapping):
+        for symbol, texts in choices.items():
+            yield from ((str(symbol), text) for text in ([texts] if isinstance(texts, str) else texts))
+        return
+    for text in [choices] if isinstance(choices, str) else choices:
+        symbol, colon, rest = text.partition(":")
+        is_named = colon and _leading(text.strip(), network.positions, ",=|") is None
+        yield (symbol.strip(), rest) if is_named else (None, text)
+
+
+def _leading(text: str, names: Collection[str], separators: str) -> str | None:
+    """The longest of the names that starts the text. Names may hold the separators themselves."""
+    ends = [len(text), *(i for i in reversed(range(len(text))) if text[i] in separators)]
+    return next((name for end in ends for name in (text[:end], text[:end].strip()) if name in names), None)
+
+
+class _Reader:
+    def __init__(self, text: str) -> None:
+        self.text = self.rest = text
+
+    def name(self, names: Collection[str], separators: str, what: str) -> str:
+        found = _leading(self.rest, names, separators)
+        if found is None:
+            word = re.split(f"[{separators}]", self.rest)[0].strip()
+            raise CompileError(f"--parameter {self.text!r}: {word!r} is not {what}; {suggestion(word, names)}")
+        self.rest = self.rest.partition(found)[2]
+        return found
+
+    def skip(self, separator: str) -> bool:
+        if is_next := self.rest.lstrip().startswith(separator):
+            self.rest = self.rest.lstrip()[1:]
+        return is_next
+
+
+def _entries(network: Network, text: str, is_named: bool, relevant: Collection[int]) -> Iterator[Entry]:
+    reader, positions = _Reader(text), network.positions
+    listed = dict.fromkeys([*positions, "all"])
+    names = [reader.name(listed, ",=|", "a variable")]
+    while reader.skip(","):
+        names.append(reader.name(listed, ",=|", "a variable"))
+    variables = [v for name in names for v in ([positions[name]] if name in positions else sorted(relevant))]
+    state = None
+    if reader.skip("="):
+        state = reader.name(dict.fromkeys(s for v in variables for s in network.variables[v].states), "|", "a state")
+    given: dict[int, int] = {}
+    while reader.skip("," if given else "|"):
+        parent = positions[reader.name(positions, "=", "a variable")]
+        states = network.variables[parent].states
+        reader.skip("=")
+        given[parent] = states.index(reader.name(states, ",", f"a state of {network.variables[parent].name!r}"))
+    for v in variables:
+        variable = network.variables[v]
+        for parent in given.keys() - set(network.parents[v]):
+            raise CompileError(
+                f"--parameter {text!r}: {network.variables[parent].name!r} is no parent of {variable.name!r}"
+            )
+        column = None if state is None and not is_named else position(variable.name, variable.states, state)
+        if v in relevant:
+            yield from _cells(network, v, column, given)
+
+
+def position(variable: str, states: Sequence[str], state: object) -> int:
+    """Of a state. None stands for the one that is spelled like true, if there is one."""
+    try:
+        return state_position(variable, states, True if state is None else state)
+    except ValueError as error:
+        advice = f"say which state of {variable!r}, as in {variable}={states[0]}"
+        raise CompileError(advice if state is None else str(error)) from None
+
+
+def _cells(network: Network, v: int, column: int | None, given: Mapping[int, int]) -> Iterator[Entry]:
+    """A column; or with none, each row's free entries: those that are not zero, but for the last."""
+    table = network.table(v)
+    if column is None:
+        is_chosen = (table > 0) & (np.cumsum(table[..., ::-1] > 0, -1)[..., ::-1] > 1)
+    else:
+        is_chosen = np.broadcast_to(np.arange(table.shape[-1]) == column, table.shape)
+    cells = np.argwhere(is_chosen)
+    for parent, state in given.items():
+        cells = cells[cells[:, network.parents[v].index(parent)] == state]
+    return (Entry(v, tuple(cell)) for cell in cells.tolist())

@@ -1,0 +1,90 @@
+"""Evaluates a circuit exactly, over polynomials with integer coefficients.
+
+Each monomial of a circuit holds one entry of every table, so scaling a table to integers cancels in a posterior.
+"""
+
+import math
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from bncompile.circuit.scalar import ScalarCircuit
+from bncompile.errors import CompileError, TooLarge
+from bncompile.ir import Network
+from bncompile.progress import track
+from bncompile.symbolic.parameters import FEWER, Entry
+
+Polynomial = Any
+"""An element of a SymPy ring over the integers, or a plain integer."""
+
+MAX_MONOMIALS = 2_000
+MAX_WORK = 4_000_000
+"""In products of two monomials over a few symbols: some seconds."""
+
+
+@lru_cache(maxsize=1 << 16)
+def exact(value: float) -> Fraction:
+    """The number that a double was meant as: a short decimal, a simple fraction, or else 15 digits."""
+    if float(short := f"{value:.12g}") == value:
+        return Fraction(short)
+    simple = Fraction(value).limit_denominator(10**7)
+    return simple if abs(simple - value) <= 2 * math.ulp(value) else Fraction(f"{value:.15g}")
+
+
+def whole(numbers: Iterable[Fraction]) -> list[int]:
+    """The numbers times their common denominator."""
+    listed = list(numbers)
+    scale = math.lcm(*(number.denominator for number in listed))
+    return [int(number * scale) for number in listed]
+
+
+def symbolic_table(network: Network, v: int, symbols: Mapping[Entry, Polynomial]) -> tuple[list[Polynomial], int]:
+    """The entries in C order, and the factor by which they are scaled.
+
+    What the symbols leave of a row goes to its other entries in proportion, or evenly if they are all zero.
+    """
+    table = network.table(v)
+    shares: list[Fraction] = []
+    parts: list[Polynomial] = []
+    for given in np.ndindex(table.shape[:-1]):
+        row = list(map(exact, table[given].tolist()))
+        chosen = {s: symbols[v, (*given, s)] for s in range(len(row)) if (v, (*given, s)) in symbols}  # type: ignore[index]
+        if len(chosen) == len(row):
+            raise CompileError(
+                f"P({Entry(v, (*given, len(row) - 1)).describe(network)}) is what the rest of its row leaves, "
+                "so it cannot be a symbol too; leave one state out"
+            )
+        rest = sum(entry for s, entry in enumerate(row) if s not in chosen)
+        remainder = 1 - sum(chosen.values())
+        for s, entry in enumerate(row):
+            shares.append(Fraction(1) if s in chosen else entry / rest if rest else Fraction(1, len(row) - len(chosen)))
+            parts.append(chosen.get(s, remainder))
+    scale, *factors = whole([Fraction(1), *shares])
+    return [factor * part for factor, part in zip(factors, parts)], scale
+
+
+def evaluate(scalar: ScalarCircuit, inputs: list[Polynomial], symbols: int) -> Polynomial:
+    """The root. Raises TooLarge before any step that is past the limits."""
+    values, work = list(inputs), 0.0
+    for is_sum, operands in track(scalar.operations(), "Multiplying out", scalar.nodes - len(inputs)):
+        terms = [values[i] for i in operands]
+        value, *others = [0] if not is_sum and not all(terms) else sorted(terms, key=monomials)
+        for other in others:
+            sizes = monomials(value), monomials(other)
+            work += (sum(sizes) if is_sum else math.prod(sizes)) * (1 + symbols / 16)
+            if work > MAX_WORK or max(sizes) > 10 * MAX_MONOMIALS:
+                raise too_large()
+            value = value + other if is_sum else value * other
+        values.append(value)
+    return values[-1]
+
+
+def monomials(polynomial: Polynomial) -> int:
+    return 1 if isinstance(polynomial, int) else len(polynomial)
+
+
+def too_large() -> TooLarge:
+    return TooLarge(f"the formula would be too large, with thousands of terms; use fewer symbols: {FEWER}")

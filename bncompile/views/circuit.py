@@ -1,0 +1,96 @@
+"""The circuit: as single sums and products with their values when it is small, and as blocks when it is large."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import graphviz
+import numpy as np
+
+from bncompile.circuit.public import ArithmeticCircuit, Block
+from bncompile.circuit.scalar import Kind, ScalarCircuit
+from bncompile.targets.numpy.evidence import Evidence
+from bncompile.views import theme
+from bncompile.views.theme import Key, counted, name, number, small
+
+MAX_SCALAR_TERMS = 130
+"""A circuit with more terms is drawn as blocks."""
+
+
+def circuit_picture(
+    circuit: ArithmeticCircuit, title: str, evidence: Evidence = None, bags: Sequence[Sequence[str]] = ()
+) -> graphviz.Digraph:
+    """`bags` has the names in each bag, where they are known."""
+    if circuit.sizes.terms * circuit.sizes.pieces <= MAX_SCALAR_TERMS:
+        return _scalar_picture(circuit.scalar, title, evidence)
+    return _block_picture(circuit, title, bags)
+
+
+def _scalar_picture(scalar: ScalarCircuit, title: str, evidence: Evidence) -> graphviz.Digraph:
+    """A constant is written into each node that reads it: edges to shared numbers would cross everything."""
+    values, kinds, inputs = scalar.values(evidence), scalar.kinds, len(scalar.inputs)
+    keys = [
+        Key("indicator", theme.GREEN, theme.PALE_GREEN),
+        *[Key("parameter", theme.PURPLE, theme.PALE_PURPLE)] * bool(scalar.parameters),
+        Key("product", theme.BLUE, theme.PALE_BLUE),
+        Key("sum", theme.ORANGE, theme.PALE_ORANGE),
+        *[Key("zero under the evidence", theme.TRACK, "white")] * (not values.all()),
+    ]
+    caption = f"{title} · {counted(scalar.nodes, 'node')} · {counted(scalar.edges, 'edge')}"
+    caption += f" · the root times e^{scalar.log_scale:.6g} is the total" if scalar.log_scale else ""
+    picture = theme.canvas(0, caption, keys, rankdir="LR", nodesep="0.12", ranksep="0.45")
+    picture.node_attr.update(margin="0.07,0.02", height="0.25", width="0.3")
+    picture.edge_attr.update(arrowsize="0.5")
+
+    def add(node: int, label: str, key: Key, group: str = "") -> None:
+        style = {"color": key.colour, "fillcolor": key.fill}
+        if not values[node]:
+            style = {"color": theme.TRACK, "fontcolor": theme.LINE}
+        style |= {"penwidth": "2.4"} if node == scalar.dag.root else {}
+        picture.node(f"n{node}", theme.lines(label, small(number(values[node]))), **style, **{"class": group})
+
+    position = {variable: i for i, variable in enumerate(scalar.compiled.states())}
+    for node, (variable, state) in scalar.indicators.items():
+        add(node, f"λ {name(variable)} = {name(state)}", keys[0], f"i{position[variable]}")
+    for node, (variable, entry) in scalar.parameters.items():
+        cell = np.unravel_index(entry, scalar.compiled.tunable[variable].shape)
+        add(node, f"θ {name(variable)}[{', '.join(map(str, cell))}]", keys[1])
+    if scalar.dag.root < inputs and kinds[0] == Kind.CONSTANT:
+        add(0, "constant", Key("constant", theme.LINE, "white"))
+    for node, (is_sum, operands) in enumerate(scalar.operations(), inputs):
+        sign, key = ("+", keys[2 + bool(scalar.parameters)]) if is_sum else ("×", keys[1 + bool(scalar.parameters)])
+        constants = [number(values[i]) for i in operands if kinds[i] == Kind.CONSTANT]
+        add(node, f"<b>{' '.join(f'{sign} {c}' for c in constants) or sign}</b>", key, f"b{scalar.dag.origins[node]}")
+        for operand in operands:
+            if kinds[operand] != Kind.CONSTANT:
+                picture.edge(f"n{operand}", f"n{node}", color=theme.LINE if values[operand] else theme.TRACK)
+    return picture
+
+
+def _block_picture(circuit: ArithmeticCircuit, title: str, bags: Sequence[Sequence[str]]) -> graphviz.Digraph:
+    blocks, sizes = circuit.blocks, circuit.sizes
+    keys = [
+        Key("cheap", theme.LINE, theme.HEAT[0]),
+        Key("costly", theme.LINE, theme.HEAT[-1]),
+        *[Key("dense: a matrix product", theme.BLUE, "white")] * bool(sizes.dense_blocks),
+    ]
+    facts = [counted(len(blocks), "block"), counted(sizes.levels, "level"), counted(sizes.terms, "term")]
+    facts += [counted(sizes.pieces, "piece")] * (sizes.pieces > 1)
+    picture = theme.canvas(len(blocks), " · ".join([title, *facts]), keys, rankdir="LR", nodesep="0.1", ranksep="0.3")
+    if len(blocks) > 2 * theme.CROWDED:
+        picture.graph_attr.update(layout="sfdp", overlap="false", sep="+4")
+    picture.node_attr.update(margin="0.07,0.02", height="0.25")
+    greatest = max(block.terms for block in blocks)
+    holders = Counter(variable for bag in bags for variable in bag)
+    for i, block in enumerate(blocks):
+        style = {"color": theme.BLUE, "penwidth": "2.2", "style": "filled"} if block.dense else {}
+        label = _block_label(block, sorted(bags[block.bag], key=holders.__getitem__) if bags else ())
+        picture.node(f"k{i}", label, fillcolor=theme.heat(block.terms, greatest), **style, **{"class": f"b{block.bag}"})
+    picture.edges((f"k{read}", f"k{i}") for i, block in enumerate(blocks) for read in block.reads)
+    return picture
+
+
+def _block_label(block: Block, variables: Sequence[str]) -> str:
+    """The variable that fewest other bags hold says best which bag this is."""
+    bag = f"bag {block.bag}" + "".join(f" · {name(variable)}" for variable in variables[:1])
+    result = " × ".join(map(str, block.shape)) if len(block.shape) > 1 else f"{len(block.slots):,}"
+    return theme.lines(f"{counted(block.terms, 'term')} → {result}", small(bag, "#475569"))

@@ -1,0 +1,95 @@
+"""Gathers what the pictures show from a compilation, building no more than each of them needs."""
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import graphviz
+
+from bncompile.circuit.lowering import lower
+from bncompile.circuit.public import ArithmeticCircuit
+from bncompile.compilation import Compilation
+from bncompile.errors import CompileError, TooLarge
+from bncompile.inspectable import InspectableModel
+from bncompile.planner import loop_cutset
+from bncompile.roles import named
+from bncompile.targets.numpy.names import is_missing
+from bncompile.views.circuit import circuit_picture
+from bncompile.views.network import Beliefs, moral_picture, network_picture
+from bncompile.views.tree import Bag, BagTree, tree_picture
+
+VIEWS = ("network", "moral", "tree", "circuit")
+
+
+class Inspection:
+    """Where a method takes a `query`, None stands for the network alone."""
+
+    def __init__(self, compilation: Compilation, evidence: Mapping[str, Any] | None = None) -> None:
+        self.compilation, self.network = compilation, compilation.network
+        self.evidence = {str(name): value for name, value in (evidence or {}).items() if not is_missing(value)}
+
+    @cached_property
+    def model(self) -> InspectableModel:
+        return InspectableModel.of(self.compilation)
+
+    @cached_property
+    def shown(self) -> list[int]:
+        """The network's variables that are not pruned."""
+        roles, queries = self.compilation.roles, self.compilation.queries
+        needed = set(roles.exposed).union(*(queries[name].variables for name in roles.queries))
+        return [v for v in lower(self.network, needed).variables if v < len(self.network.variables)]
+
+    @cached_property
+    def beliefs(self) -> Beliefs:
+        try:
+            model = self.model
+        except TooLarge:
+            if self.evidence or self.compilation.queries:
+                raise
+            return Beliefs(remark="too wide for posteriors")
+        posteriors = model.marginals(self.evidence, [*model.VARIABLES, *model.QUERIES])
+        if not self.evidence:
+            return Beliefs(posteriors)
+        log, symbol = model.log_probability(self.evidence), "P" if self.network.normalised else "Z"
+        total = f"{symbol}(evidence) = {math.exp(log):.4g}" if abs(log) < 700 else f"ln {symbol}(evidence) = {log:.6g}"
+        return Beliefs(posteriors, self.evidence.keys(), total)
+
+    def circuit(self, query: str | None) -> ArithmeticCircuit:
+        return self.model.circuit if query is None else self.model.query_circuits[query]
+
+    def tree(self, query: str | None) -> BagTree:
+        circuit, compilation = self.circuit(query), self.compilation
+        product = None if query is None else compilation.products[circuit.queries]
+        terms = [0] * len(compilation.plan.decomposition.bags if product is None else product.bags)
+        for block in circuit.blocks:
+            terms[block.bag] += block.terms
+        if product is None:
+            return BagTree.of_plan(compilation.plan, compilation.variable_names, terms)
+        bags = (
+            Bag(bag.variables, cost, bag.vertices, states)
+            for bag, cost, states in zip(product.bags, terms, product.states)
+        )
+        # A query may bring back pruned tables, and with them hidden variables that the network's circuit lacks.
+        names = compilation.variable_names
+        count = max((v + 1 for bag in product.bags for v in bag.variables), default=0)
+        return BagTree(tuple(bags), product.edges, names + ["(hidden)"] * (count - len(names)))
+
+    def picture(self, view: str, query: str | None = None) -> graphviz.Digraph:
+        compilation, title = self.compilation, self.network.name
+        if view not in VIEWS:
+            raise CompileError(f"there is no view {view!r}; choose from {', '.join(VIEWS)}")
+        if query is not None:
+            (title,) = named([query], compilation.roles.queries, "--of")
+        if view == "network":
+            cutset = tuple(v for v in loop_cutset(compilation.factors.problem()) if v < len(self.network.variables))
+            return network_picture(self.network, self.shown, cutset, self.beliefs)
+        if view == "moral":
+            names, shown = compilation.variable_names, compilation.factors.variables
+            return moral_picture(compilation.plan, names, shown, self.network.name)
+        tree = self.tree(query)
+        if view == "tree":
+            return tree_picture(tree, title)
+        self.model.engine.encoder.case(self.evidence)  # Blocks show no values, but mistyped evidence is still an error.
+        bags = [[tree.names[v] for v in bag.variables] for bag in tree.bags]
+        return circuit_picture(self.circuit(query), title, self.evidence, bags)

@@ -1,0 +1,108 @@
+"""The network with its posteriors and loop cutset, and its moral graph with the edges that a plan fills in."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+
+import graphviz
+
+from bncompile.ir import Network, Scope
+from bncompile.planner import Plan
+from bncompile.views import theme
+from bncompile.views.theme import Key, counted, name, small, swatch, table
+
+_BAR, _MOST_STATES = 56, 8
+
+
+@dataclass(frozen=True)
+class Beliefs:
+    """What is known of the variables and the queries, by name."""
+
+    posteriors: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    observed: Collection[str] = ()
+    remark: str = ""
+
+
+def network_picture(network: Network, shown: Sequence[int], cutset: Scope, beliefs: Beliefs) -> graphviz.Digraph:
+    """`shown` holds the parents of each of its variables. Queries stand apart, with no arcs."""
+    queries = [query for query in beliefs.posteriors if query not in network.positions]
+    keys = [
+        *[Key("observed", theme.GREEN, theme.PALE_GREEN)] * bool(beliefs.observed),
+        *[Key("loop cutset", theme.ORANGE, "white")] * bool(cutset),
+        *[Key("query", theme.LINE, theme.PALE_PURPLE)] * bool(queries),
+    ]
+    caption = " · ".join(filter(None, [network.name, counted(len(shown), "variable"), beliefs.remark]))
+    picture = theme.canvas(len(shown), caption, keys, nodesep="0.25", ranksep=str(0.35 + min(len(shown) / 400, 2)))
+    picture.node_attr.update(margin="0.07,0.04", height="0.3")
+    cut = set(cutset)
+    for v in shown:
+        style = {"color": theme.ORANGE, "penwidth": "2.2"} if v in cut else {}
+        _add_card(picture, f"v{v}", network.variables[v].name, beliefs, style)
+    for number, query in enumerate(queries):
+        _add_card(picture, f"q{number}", query, beliefs, {"fillcolor": theme.PALE_PURPLE})
+    if network.directed:
+        picture.edges((f"v{parent}", f"v{v}") for v in shown for parent in network.parents[v])
+    else:
+        picture.edge_attr.update(dir="none")
+        picture.edges((f"v{u}", f"v{v}") for u, v in sorted(_pairs(factor.scope for factor in network.factors)))
+    return picture
+
+
+def _add_card(picture: graphviz.Digraph, node: str, variable: str, beliefs: Beliefs, style: dict[str, str]) -> None:
+    colour = theme.BLUE
+    if variable in beliefs.observed:
+        colour, style = theme.GREEN, {"color": theme.GREEN} | style | {"fillcolor": theme.PALE_GREEN}
+    posterior = beliefs.posteriors.get(variable, {})
+    likeliest = set(sorted(posterior, key=lambda state: -posterior[state])[:_MOST_STATES])
+    rows = [
+        f'<td align="right">{small(name(state), theme.INK)}</td><td>{_bar(p, colour)}</td>'
+        f'<td align="right">{small(_percent(p))}</td>'
+        for state, p in posterior.items()
+        if state in likeliest
+    ]
+    if len(posterior) > len(rows):
+        rows.append(f'<td colspan="3">{small(f"{len(posterior) - len(rows)} more, none likelier")}</td>')
+    title = f'<td colspan="{3 if rows else 1}" cellpadding="2"><b>{name(variable)}</b></td>'
+    picture.node(node, f"<{table([title, *rows])}>", **style, **{"class": node})
+
+
+def _bar(share: float, colour: str) -> str:
+    filled = round(share * _BAR)
+    parts = (filled, colour), (_BAR - filled, theme.TRACK)
+    return table(["".join(swatch(width, 8, fill) for width, fill in parts if width)], 0)
+
+
+def _percent(share: float) -> str:
+    """Only certainty reads as 0% or 100%."""
+    if share in (0, 1):
+        return f"{share:.0%}"
+    return "&lt;0.1%" if share < 0.0005 else "&gt;99.9%" if share >= 0.9995 else f"{share:.1%}"
+
+
+def moral_picture(plan: Plan, names: Sequence[str], shown: Sequence[int], title: str) -> graphviz.Digraph:
+    moral = _pairs(plan.problem.scopes)
+    fill = _pairs(plan.decomposition.bags) - moral
+    parents = plan.problem.parents
+    arcs = moral if parents is None else _pairs((u, v) for v, family in enumerate(parents) for u in family)
+    kinds = [
+        (fill, Key("fill edge", theme.ORANGE), {"style": "dashed", "len": "1.5"}),
+        (moral - arcs, Key("married parents", theme.BLUE), {}),
+        (arcs, Key("edge of the network", theme.MUTED), {}),
+    ]
+    caption = f"{title} · {counted(len(moral), 'edge')} and {counted(len(fill), 'fill edge')} · width {plan.width}"
+    is_crowded = len(shown) > theme.CROWDED
+    layout = {"layout": "sfdp" if is_crowded else "neato", "overlap": "false", "sep": "+4" if is_crowded else "+12"}
+    keys = [key for edges, key, _ in reversed(kinds) if edges]
+    picture = theme.canvas(len(shown), caption, keys, **layout, splines="line" if len(shown) > 60 else "true")
+    picture.node_attr.update(margin="0.08,0.03", height="0.28", width="0.3", fillcolor=theme.PALE_BLUE)
+    picture.edge_attr.update(dir="none", penwidth="1.2", len="1.2")
+    for v in shown:
+        picture.node(f"v{v}", f"<{name(names[v])}>", **{"class": f"v{v}"})
+    for edges, key, style in kinds:
+        for u, v in sorted(edges):
+            picture.edge(f"v{u}", f"v{v}", color=key.colour, **style)
+    return picture
+
+
+def _pairs(cliques: Iterable[Scope]) -> set[tuple[int, int]]:
+    return {pair for clique in cliques for pair in combinations(sorted(clique), 2)}

@@ -1,0 +1,104 @@
+"""What the pictures share: colours, and labels in which users' names stay text."""
+
+import html
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import graphviz
+
+from bncompile.errors import TooLarge
+
+INK, MUTED, LINE, TRACK = "#1f2937", "#64748b", "#94a3b8", "#e8edf3"
+BLUE, PALE_BLUE = "#3b76c4", "#e4eefa"
+GREEN, PALE_GREEN = "#1f9169", "#d9f3e7"
+ORANGE, PALE_ORANGE = "#dd6b14", "#fff0dc"
+PURPLE, PALE_PURPLE = "#7c5cc4", "#eee8fb"
+HEAT = ("#ffffff", "#fff6e3", "#fee3b3", "#fdc180", "#f9996a")
+
+MAX_NODES = 10_000
+CROWDED = 150
+"""With more nodes than this, a layout trades beauty for speed."""
+_LONGEST_NAME = 48
+
+
+class Key(NamedTuple):
+    """An entry of a legend: a swatch, or with no fill a line, and what it means."""
+
+    meaning: str
+    colour: str
+    fill: str | None = None
+
+
+def canvas(nodes: int, caption: str, keys: Sequence[Key], **attributes: Any) -> graphviz.Digraph:
+    """An empty picture, to which about this many nodes will be added."""
+    if nodes > MAX_NODES:
+        raise TooLarge(
+            f"the picture would have {nodes:,} nodes, past the limit of {MAX_NODES:,}; "
+            "draw the part that matters with --targets and --observed"
+        )
+    font = {"fontname": "Helvetica,Arial,sans-serif", "fontcolor": INK, "fontsize": "11"}
+    graph = font | {"label": _legend(caption, keys), "pad": "0.2", "outputorder": "edgesfirst", "bgcolor": "white"}
+    if nodes > CROWDED:
+        graph |= {"nslimit": "1", "nslimit1": "1", "mclimit": "0.3", "splines": "line", "labelloc": "t"}
+    return graphviz.Digraph(
+        graph_attr=graph | attributes,
+        node_attr=font | {"shape": "box", "style": "rounded,filled", "color": LINE, "fillcolor": "white"},
+        edge_attr=font | {"color": LINE, "arrowsize": "0.7"},
+    )
+
+
+def text(words: str) -> str:
+    """Escaped for an HTML-like label, in which Graphviz also gives backslashes a meaning."""
+    printable = "".join(c if c.isprintable() else repr(c)[1:-1] for c in words)
+    return html.escape(printable).replace("\\", "\\\\") or " "
+
+
+def name(words: str) -> str:
+    """A name as `text`, without its middle if it is very long."""
+    half = _LONGEST_NAME // 2
+    return text(words if len(words) <= _LONGEST_NAME else f"{words[:half]}…{words[-half:]}")
+
+
+def small(markup: str, colour: str = MUTED) -> str:
+    return f'<font point-size="9" color="{colour}">{markup}</font>'
+
+
+def table(rows: Sequence[str], padding: int = 1) -> str:
+    """Each row is the markup of its cells."""
+    body = "".join(f"<tr>{row}</tr>" for row in rows)
+    return f'<table border="0" cellspacing="0" cellpadding="{padding}">{body}</table>'
+
+
+def lines(*markups: str) -> str:
+    """A label of centred lines."""
+    return f"<{table([f'<td>{markup}</td>' for markup in markups])}>"
+
+
+def swatch(width: int, height: int, colour: str) -> str:
+    return f'<td fixedsize="true" width="{width}" height="{height}" bgcolor="{colour}"></td>'
+
+
+def heat(cost: int, greatest: int) -> str:
+    """A step paler for each factor of four below the greatest cost."""
+    steps = int(math.log(greatest, 4) - math.log(cost, 4) + 0.5) if cost else len(HEAT)
+    return HEAT[max(len(HEAT) - 1 - steps, 0)]
+
+
+def number(value: float) -> str:
+    return f"{value:.3g}".replace("e-0", "e-")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _legend(caption: str, keys: Sequence[Key]) -> str:
+    def cells(key: Key) -> str:
+        mark = swatch(18, 2, key.colour)
+        if key.fill is not None:
+            mark = f'<td border="1" color="{key.colour}"{swatch(14, 10, key.fill)[3:]}'
+        return f"<td>{table([mark], 0)}</td><td>{small(key.meaning)}</td>"
+
+    legend = [table(['<td width="8"></td>'.join(map(cells, keys))], 2)] if keys else []
+    return lines(" ", text(caption), *legend)

@@ -1,0 +1,121 @@
+"""The tree of bags, with what each one costs."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import graphviz
+
+from bncompile.ir import Scope
+from bncompile.memory import amount
+from bncompile.planner import Plan
+from bncompile.views import theme
+from bncompile.views.theme import Key, counted, name, small
+
+_LINE = 30
+"""Characters of names on one line of a bag."""
+
+
+@dataclass(frozen=True)
+class Bag:
+    variables: Scope
+    terms: int
+    vertices: tuple[str, ...] = ()
+    """Those of a query's graph that the automaton keeps track of here."""
+    states: int | None = None
+    """Of that automaton."""
+
+
+@dataclass(frozen=True)
+class BagTree:
+    bags: tuple[Bag, ...]
+    edges: tuple[tuple[int, int], ...]
+    names: Sequence[str]
+    conditioned: Scope = ()
+
+    @classmethod
+    def of_plan(cls, plan: Plan, names: Sequence[str], terms: Sequence[int] | None = None) -> "BagTree":
+        """Without the `terms` of a circuit, each bag costs what its steps would with no entry left out."""
+        tree = plan.decomposition
+        if terms is None:
+            terms = [0] * len(tree.bags)
+            for step, bag in zip(plan.steps, plan.bag_of_step):
+                scope = {*plan.scopes[step.left], *plan.scopes[step.right]}
+                terms[bag] += math.prod(plan.problem.sizes[v] for v in scope)
+        return cls(tuple(map(Bag, tree.bags, terms)), tree.edges, names, plan.conditioned)
+
+    @property
+    def terms(self) -> int:
+        return sum(bag.terms for bag in self.bags)
+
+    @property
+    def width(self) -> int:
+        return max(1, *(len(bag.variables) for bag in self.bags)) - 1
+
+
+def tree_picture(tree: BagTree, title: str) -> graphviz.Digraph:
+    has_states = any(bag.states for bag in tree.bags)
+    keys = [
+        Key("cheap", theme.LINE, theme.HEAT[0]),
+        Key("costly", theme.LINE, theme.HEAT[-1]),
+        *[Key("conditioned on", theme.BLUE, theme.BLUE)] * bool(tree.conditioned),
+        *[Key("the query's vertices and states", theme.PURPLE, theme.PURPLE)] * has_states,
+    ]
+    caption = f"{title} · {counted(len(tree.bags), 'bag')} · width {tree.width} · {amount(tree.terms)} terms"
+    picture = theme.canvas(len(tree.bags), caption, keys, nodesep="0.18", ranksep="0.35")
+    if len(tree.bags) > 12:
+        picture.graph_attr.update(rankdir="LR", nodesep="0.1")
+    if len(tree.bags) > theme.CROWDED:
+        picture.graph_attr.update(layout="sfdp", overlap="false", sep="+6")
+    picture.node_attr.update(margin="0.08,0.04", height="0.3")
+    picture.edge_attr.update(dir="none", penwidth="1.4")
+    greatest = max(bag.terms for bag in tree.bags)
+    for number, bag in enumerate(tree.bags):
+        fill = theme.heat(bag.terms, greatest)
+        picture.node(f"b{number}", _label(tree, number), fillcolor=fill, **{"class": f"b{number}"})
+    picture.edges((f"b{parent}", f"b{child}") for parent, child in _from_centre(tree))
+    return picture
+
+
+def _label(tree: BagTree, number: int) -> str:
+    bag = tree.bags[number]
+
+    def marked(v: int) -> str:
+        markup = name(tree.names[v])
+        return f'<font color="{theme.BLUE}">{markup}</font>' if v in tree.conditioned else markup
+
+    rows = list(_wrapped([marked(v) for v in bag.variables], [tree.names[v] for v in bag.variables]))
+    rows += (small(row, theme.PURPLE) for row in _wrapped(list(map(name, bag.vertices)), bag.vertices))
+    rows.append(small(f"bag {number} · {amount(bag.terms)} term{'s' * (bag.terms != 1)}", "#475569"))
+    if bag.states is not None:
+        rows.append(small(f"<b>{counted(bag.states, 'automaton state')}</b>", theme.PURPLE))
+    return theme.lines(*rows)
+
+
+def _wrapped(markups: Sequence[str], names: Sequence[str]) -> Iterator[str]:
+    line: list[str] = []
+    length = 0
+    for markup, plain in zip(markups, names):
+        if line and length + len(plain) > _LINE:
+            yield ", ".join(line) + ","
+            line, length = [], 0
+        line.append(markup)
+        length += len(plain) + 2
+    if line:
+        yield ", ".join(line)
+
+
+def _from_centre(tree: BagTree) -> list[tuple[int, int]]:
+    """The edges, pointing away from the bag that is left when leaves are peeled off: the shallowest way to hang it."""
+    neighbours: list[set[int]] = [set() for _ in tree.bags]
+    for i, j in tree.edges:
+        neighbours[i].add(j)
+        neighbours[j].add(i)
+    edges, leaves = [], [i for i, around in enumerate(neighbours) if len(around) == 1]
+    for leaf in leaves:
+        for parent in neighbours[leaf]:
+            edges.append((parent, leaf))
+            neighbours[parent].remove(leaf)
+            if len(neighbours[parent]) == 1:
+                leaves.append(parent)
+    return edges[::-1]
