@@ -15,7 +15,7 @@ from bncompile.ir import Scope
 from bncompile.planner import Plan
 from bncompile.progress import track
 from bncompile.targets.numpy.circuit import Operand, boundaries, runs
-from bncompile.targets.numpy.layout import result_axes
+from bncompile.targets.numpy.layout import offsets, result_axes
 
 SMALL_STEP = 2048
 """With no more terms than this, a step is always sparse: it then shares its NumPy calls with its level."""
@@ -121,11 +121,8 @@ def _batches(steps: list[int], work: list[int]) -> Iterator[list[int]]:
 
 def _offsets(shape: Sequence[int], places: Sequence[int]) -> Slots:
     """For each cell of a table, its position in a table over the axes at `places`."""
-    offsets = np.zeros(1, np.int64)
     strides = {place: math.prod(shape[p] for p in places[i + 1 :]) for i, place in enumerate(places)}
-    for axis in reversed(range(len(shape))):
-        offsets = np.add.outer(np.arange(shape[axis]) * strides.get(axis, 0), offsets).ravel()
-    return offsets
+    return offsets(shape, [strides.get(axis, 0) for axis in range(len(shape))])
 
 
 _small_offsets = lru_cache(maxsize=1024)(_offsets)
@@ -134,9 +131,9 @@ _small_offsets = lru_cache(maxsize=1024)(_offsets)
 def _all_terms(product: Product, sizes: Sequence[int]) -> Terms:
     bag = list(dict.fromkeys(product.left.axes + product.right.axes))
     shape = tuple(sizes[v] for v in bag)
-    offsets = _small_offsets if math.prod(shape) <= SMALL_STEP else _offsets
+    positions = _small_offsets if math.prod(shape) <= SMALL_STEP else _offsets
     left, right, group = (
-        offsets(shape, tuple(map(bag.index, axes))) for axes in (product.left.axes, product.right.axes, product.scope)
+        positions(shape, tuple(map(bag.index, axes))) for axes in (product.left.axes, product.right.axes, product.scope)
     )
     return Terms(product.left.at(left), product.right.at(right), group)
 

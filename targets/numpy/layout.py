@@ -1,13 +1,23 @@
-"""How the axes of a dense block become those of a stack of matrix products."""
+"""How the axes of a dense block become those of a stack of matrix products, and how its tables are transposed."""
 
-from collections.abc import Container
+import math
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
-from .circuit import Axes, Dense, Operand
+import numpy as np
+
+from .circuit import Axes, Dense, Ints, Operand
+
+_ONE_THREAD = 1 << 18
+"""Up to this many terms BLAS stays on one thread. Past it, a product can wait milliseconds for a busy core."""
+_MIN_SIDE = 8
 
 
 class Matrices(NamedTuple):
-    """`out[stack, rows, columns] = Σ left[stack, rows, inner] · right[stack, inner, columns]`."""
+    """`out[stack, rows, columns] = Σ left[stack, rows, inner] · right[stack, inner, columns]`.
+
+    An operand that lacks an axis of the stack is broadcast along it.
+    """
 
     stack: Axes
     rows: Axes
@@ -29,12 +39,38 @@ def result_axes(left: Operand, right: Operand, kept: Container[int]) -> Axes:
 
 
 def matrices(block: Dense) -> Matrices:
-    left, right, axes = block.left.axes, block.right.axes, block.axes
-    middle = len(axes)
-    while middle and axes[middle - 1] not in left:
-        middle -= 1
-    first = middle
-    while first and axes[first - 1] not in right:
-        first -= 1
-    inner = tuple(axis for axis in _leader(block.left, block.right) if axis not in axes)
-    return Matrices(axes[:first], axes[first:middle], inner, axes[middle:])
+    left, right = block.left.axes, block.right.axes
+    stack = list(block.axes)
+    rows: list[int] = []
+    columns: list[int] = []
+    for group, other in (columns, left), (rows, right):
+        while stack and stack[-1] not in other:
+            group.insert(0, stack.pop())
+    inner = tuple(axis for axis in _leader(block.left, block.right) if axis not in block.axes)
+
+    def size(axes: Sequence[int]) -> int:
+        return math.prod(block.sizes[axis] for axis in axes)
+
+    while inner and size([*rows, *inner, *columns]) > _ONE_THREAD:
+        longer = max(rows, columns, key=size)
+        if size(longer[1:]) < _MIN_SIDE:
+            break
+        stack.append(longer.pop(0))
+    return Matrices(tuple(stack), tuple(rows), inner, tuple(columns))
+
+
+def is_matrix(axes: Axes, first: Axes, second: Axes) -> bool:
+    """Whether a table can go to BLAS as it lies: both groups are unbroken, and one of them is innermost."""
+
+    def unbroken(group: Axes) -> bool:
+        return not group or axes[axes.index(group[0]) :][: len(group)] == group
+
+    return unbroken(first) and unbroken(second) and (not axes or axes[-1] in first + second)
+
+
+def offsets(shape: Sequence[int], strides: Sequence[int]) -> Ints:
+    """Where each cell of a table lies, in C order, if a step along each axis moves by its stride."""
+    cells = np.zeros(1, np.intp)
+    for size, stride in zip(shape[::-1], strides[::-1]):
+        cells = np.add.outer(np.arange(size) * stride, cells).ravel()
+    return cells

@@ -13,6 +13,8 @@ Call = Callable[[], object]
 
 _SLAB = 1 << 16
 """Terms that a matrix product without BLAS spells out at a time."""
+_LONG_SUM = 8192
+"""BLAS would start threads for a longer sum, and wait for them."""
 _SAFE_SPAN = 650.0
 """The exponential of minus this is still a normal double."""
 
@@ -31,6 +33,8 @@ class Semiring(NamedTuple):
 def _sum_rows(rows: Floats, out: Floats) -> Call:
     if len(rows) == 2:
         return partial(np.add, rows[0], rows[1], out)
+    if len(rows) > _LONG_SUM:
+        return partial(np.add.reduce, rows, 0, None, out)
     return partial(np.ones(len(rows)).dot, rows, out)
 
 

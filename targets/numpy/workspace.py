@@ -1,15 +1,17 @@
 """Binds a program to memory, so that running it is a flat list of NumPy calls with their arguments in place."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 import numpy as np
 
 from .circuit import FIRST_INDICATOR, Axes, Circuit, Dense, Floats, Ints, Operand, as_index
-from .layout import matrices
+from .layout import is_matrix, matrices, offsets
 from .schedule import Phase, Program, Stage
 from .semirings import MAX, Call, Semiring
+
+_LONG_RUN, _TILE = 16, 1 << 13
 
 
 class Workspace:
@@ -66,7 +68,7 @@ class Workspace:
         self.run(Phase.MAXIMISED)
         return self.values.take(self.program.outputs, 0)
 
-    def _bind(self, step: Stage | Dense, semiring: Semiring) -> Iterator[Call]:
+    def _bind(self, step: Stage | Dense, semiring: Semiring) -> Iterable[Call]:
         return self._bind_stage(step, semiring) if isinstance(step, Stage) else self._bind_dense(step, semiring)
 
     def _gather(self, slots: Ints, out: Floats) -> Call:
@@ -91,63 +93,75 @@ class Workspace:
             else:
                 yield semiring.add_rows(left[terms].reshape(tile.fan_in, -1), out)
 
-    def _bind_dense(self, block: Dense, semiring: Semiring) -> Iterator[Call]:
+    def _bind_dense(self, block: Dense, semiring: Semiring) -> list[Call]:
         stack, rows, inner, columns = matrices(block)
         calls: list[Call] = []
         spare = self._scratch
 
-        def borrow(shape: tuple[int, ...]) -> Floats:
+        def borrow(*shape: int) -> Floats:
             nonlocal spare
             borrowed, spare = spare[: math.prod(shape)], spare[math.prod(shape) :]
             return borrowed.reshape(shape)
 
-        def as_matrices(operand: Operand, first: Axes, second: Axes) -> Floats:
-            """The operand, shaped (cases, *stack, first, second)."""
-            axes = [axis for axis in (*stack, *first, *second) if axis in operand.axes]
+        def arranged(cells: Floats, axes: Axes, first: Axes, second: Axes) -> Floats:
+            """A view of a table, whose cases come last, as (cases, *stack, first, second)."""
+            order = [axes.index(axis) for axis in (*stack, *first, *second) if axis in axes]
+            sides = (math.prod(block.shape(group)) for group in (first, second))
+            shape = (*(block.sizes[axis] if axis in axes else 1 for axis in stack), *sides)
+            return cells.reshape(*block.shape(axes), -1).transpose(-1, *order).reshape(-1, *shape)
+
+        def read(operand: Operand, first: Axes, second: Axes) -> Floats:
+            axes = tuple(axis for axis in (*stack, *first, *second) if axis in operand.axes)
             order = [operand.axes.index(axis) for axis in axes]
-            shape = (
-                *(block.sizes[axis] if axis in operand.axes else 1 for axis in stack),
-                *(math.prod(block.shape(group)) for group in (first, second)),
-            )
             if isinstance(operand.slots, range):
-                cells = self.values[as_index(operand.slots)].reshape(*block.shape(operand.axes), self.width)
-                table = cells.transpose(-1, *order)
-                if self.width == 1 and _is_matrix(operand.axes, first, second):
-                    return table.reshape(1, *shape)
+                cells = self.values[as_index(operand.slots)]
+                if is_matrix(operand.axes, first, second):
+                    table = arranged(cells, operand.axes, first, second)
+                else:
+                    copy = borrow(*cells.shape)
+                    calls.append(_transposition(cells, block.shape(operand.axes), order, copy))
+                    table = arranged(copy, axes, first, second)
             else:
                 slots = operand.slots.reshape(block.shape(operand.axes)).transpose(order).ravel()
                 if self._is_fixed.take(slots, mode="clip").all():
-                    return self.values[slots, 0].reshape(1, *shape)
-                gathered = borrow((*shape, self.width))
-                calls.append(self._gather(slots, gathered))
-                table = np.moveaxis(gathered, -1, 0)
-                if self.width == 1:
-                    return table
-            copy = borrow(table.shape)
-            calls.append(partial(np.copyto, copy, table))
-            return copy.reshape(self.width, *shape)
+                    return arranged(self.values[slots, 0], axes, first, second)
+                copy = borrow(len(slots), self.width)
+                calls.append(self._gather(slots, copy))
+                table = arranged(copy, axes, first, second)
+            if self.width == 1 or not inner:
+                return table
+            by_case = borrow(*table.shape)
+            calls.append(partial(np.copyto, by_case, table))
+            return by_case
 
-        left, right = as_matrices(block.left, rows, inner), as_matrices(block.right, inner, columns)
-        shape = (*block.shape(stack), left.shape[-2], right.shape[-1])
-        out = np.moveaxis(self.values[as_index(block.out)].reshape(*shape, self.width), -1, 0)
-        yield from calls
+        left, right = read(block.left, rows, inner), read(block.right, inner, columns)
+        out = arranged(self.values[as_index(block.out)], block.axes, rows, columns)
         if not inner:
-            yield partial(semiring.times, left, right, out)
-        elif self.width == 1:
-            yield semiring.matmul(left, right, out)
-        else:
-            product = borrow(out.shape)
-            yield semiring.matmul(left, right, product)
-            yield partial(np.copyto, out, product)
+            return [*calls, partial(semiring.times, left, right, out)]
+        if self.width == 1:
+            return [*calls, semiring.matmul(left, right, out)]
+        product = borrow(*out.shape)
+        return [*calls, semiring.matmul(left, right, product), partial(np.copyto, out, product)]
 
 
-def _is_matrix(axes: Axes, first: Axes, second: Axes) -> bool:
-    """Whether a table can go to BLAS as it lies: both groups are unbroken, and one of them is innermost."""
+def _transposition(cells: Floats, shape: tuple[int, ...], order: list[int], out: Floats) -> Call:
+    """NumPy copies slowly where the innermost runs are short. There a gather does better, a tile at a time."""
+    width = cells.shape[1]
+    moved = cells.reshape(*shape, width).transpose(*order, -1)
+    sizes, strides = moved.shape[:-1], [math.prod(shape[axis + 1 :]) for axis in order]
+    run = len(order) - 1
+    while run and order[run - 1] == order[run] - 1:
+        run -= 1
+    if math.prod(sizes[run:]) * width >= _LONG_RUN:
+        return partial(np.copyto, out.reshape(moved.shape), moved)
+    cut = next(i for i in range(len(sizes) + 1) if math.prod(sizes[i:]) <= _TILE)
+    tile, starts = offsets(sizes[cut:], strides[cut:]), offsets(sizes[:cut], strides[:cut]).tolist()
 
-    def unbroken(group: Axes) -> bool:
-        return not group or axes[axes.index(group[0]) :][: len(group)] == group
+    def gather() -> None:
+        for start, part in zip(starts, out.reshape(-1, len(tile), width)):
+            cells[start:].take(tile, 0, part, "wrap")
 
-    return unbroken(first) and unbroken(second) and (not axes or axes[-1] in first + second)
+    return gather
 
 
 def _scratch_cells(program: Program) -> int:

@@ -111,12 +111,11 @@ class Contest:
         return self.joint(self.model.map, lambda table: table.argmax())
 
     def mpe(self):
-        """pyAgrum's MPE fails on most findings and on a used engine, so it gets sharp likelihoods and a new one."""
-        states = self.model.VARIABLES
+        """pyAgrum's MPE fails on a used engine, so it gets a new one. It also fails on many networks."""
 
         def theirs(evidence):
             engine = self.engine()
-            engine.setEvidence({v: [1 if s == x else 1e-9 for s in states[v]] for v, x in evidence.items()})
+            engine.setEvidence(evidence)
             return engine.mpeLog2Posterior()
 
         return self.ratio(self.model.mpe, theirs, self.leaves[:2])
