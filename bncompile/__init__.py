@@ -16,6 +16,7 @@ from bncompile.inference import Inference, infer
 from bncompile.inspectable import InspectableModel
 from bncompile.ir import Network
 from bncompile.options import Options
+from bncompile.scoring import Summary, score
 from bncompile.symbolic import formula
 from bncompile.targets.numpy.evidence import ImpossibleEvidence
 from bncompile.targets.numpy.model import Model
@@ -30,6 +31,7 @@ __all__ = [
     "Model",
     "Network",
     "Options",
+    "Summary",
     "TooLarge",
     "compile",
     "draw",
@@ -38,6 +40,7 @@ __all__ = [
     "load",
     "read_evidence",
     "read_network",
+    "score",
     "stale",
     "write",
 ]

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from bncompile import memory
 from bncompile.api import model_of
+from bncompile.cluster import distribute
 from bncompile.compilation import Compilation
 from bncompile.errors import CompileError, TooLarge
 from bncompile.frontend import as_network
@@ -14,6 +15,9 @@ from bncompile.ir import Network
 from bncompile.options import Keywords, Options
 from bncompile.roles import named
 from bncompile.targets.numpy.labels import Marginals
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 ONE_OFF_EFFORT = 1
 """A longer search would cost more than it saves on a single case."""
@@ -38,11 +42,13 @@ def infer(
     *,
     do: Mapping[str, Any] | None = None,
     mpe: bool = False,
+    client: "Client | None" = None,
     **options: Unpack[Keywords],
 ) -> Inference:
     """The posteriors of `variables` (by default, of all variables and queries), under evidence and do().
 
     With `mpe`, their states in the most probable explanation instead; with the option `map`, that set's MAP.
+    With a Dask `client`, its workers sum the pieces of a conditioned circuit.
     """
     evidence, do, given = evidence or {}, do or {}, Options(**options)
     if mpe and given.map:
@@ -59,15 +65,16 @@ def infer(
     model = model_of(_one_off(network, options | narrowed, evidence))
     if do:
         model = model.intervene(do)
-    if mpe or given.map:
-        assignment, log_posterior = (
-            model.mpe(evidence) if mpe else model.map(named(given.map, known, "--map"), evidence)
-        )
-        shown = {name: assignment[name] for name in asked if name in assignment}
-        return Inference(model.log_probability(evidence), {}, shown, log_posterior)
-    encoder = model.engine.encoder
-    log_probability, posteriors = model.engine.marginals(tuple(asked), encoder.case(evidence))
-    return Inference(log_probability, {name: dict(zip(encoder.states[name], posteriors[name])) for name in asked})
+    with distribute(model, client) as model:
+        if mpe or given.map:
+            assignment, log_posterior = (
+                model.mpe(evidence) if mpe else model.map(named(given.map, known, "--map"), evidence)
+            )
+            shown = {name: assignment[name] for name in asked if name in assignment}
+            return Inference(model.log_probability(evidence), {}, shown, log_posterior)
+        encoder = model.engine.encoder
+        log_probability, posteriors = model.engine.marginals(tuple(asked), encoder.case(evidence))
+        return Inference(log_probability, {name: dict(zip(encoder.states[name], posteriors[name])) for name in asked})
 
 
 def _one_off(network: Network, options: Keywords, evidence: Mapping[str, Any]) -> Compilation:

@@ -8,12 +8,13 @@ from typing import Annotated
 
 import typer
 
-from bncompile.cli import compile, draw, formula, infer, plan
+from bncompile.cli import compile, draw, formula, infer, plan, score
 from bncompile.cli.terminal import progress_display
 
 COMMANDS = {
     "compile": compile.command,
     "infer": infer.command,
+    "score": score.command,
     "plan": plan.command,
     "draw": draw.command,
     "formula": formula.command,

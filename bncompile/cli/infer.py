@@ -7,9 +7,11 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import bncompile
+from bncompile.cli.cluster import Scheduler, Workers
 from bncompile.cli.findings import EvidenceFile, Findings, assignments, evidence
 from bncompile.cli.shaping import Json, NetworkFile, shaped
 from bncompile.cli.terminal import bar, print_table
+from bncompile.cluster import connect
 from bncompile.options import Keywords
 
 
@@ -22,6 +24,8 @@ def command(
     do: Annotated[list[str] | None, Option(metavar="A=x", help="Intervene: set A, and cut its parents off.")] = None,
     mpe: Annotated[bool, Option("--mpe", help="Print the most probable explanation.")] = False,
     as_json: Json = False,
+    scheduler: Scheduler = None,
+    workers: Workers = None,
     *,
     options: Keywords,
 ) -> None:
@@ -29,7 +33,8 @@ def command(
     parsed = bncompile.read_network(network, options.get("encoding"))
     given = evidence(parsed, findings, evidence_file, options.get("encoding"))
     actions = assignments(parsed, do or (), {})
-    result = bncompile.infer(parsed, variables or (), given, do=actions, mpe=mpe, **options)
+    with connect(scheduler, workers) as client:
+        result = bncompile.infer(parsed, variables or (), given, do=actions, mpe=mpe, client=client, **options)
     if as_json:
         answer: dict[str, Any] = {"marginals": result.marginals}
         if result.assignment is not None:

@@ -229,4 +229,7 @@ class Evaluator:
 
 
 def cores() -> int:
+    """Dask and joblib set OMP_NUM_THREADS in their workers, which already share the machine."""
+    if (allowed := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+        return max(int(allowed), 1)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

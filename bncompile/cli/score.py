@@ -1,0 +1,75 @@
+"""`bncompile score net.bif cases.csv --targets lung -o out.csv`."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import bncompile
+from bncompile.cli.cluster import Scheduler, Workers
+from bncompile.cli.shaping import NetworkFile, shaped
+from bncompile.cluster import connect
+from bncompile.options import Keywords
+
+
+@shaped
+def command(
+    network: NetworkFile,
+    cases: Annotated[Path, Argument(help="CSV, TSV or Parquet, with a column for each observed variable.")],
+    output: Annotated[Path, Option("--output", "-o", help="Its suffix picks the format: .csv, .tsv, .parquet.")],
+    ignore: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Columns to copy but not to observe, whatever their names.")
+    ] = None,
+    missing: Annotated[
+        list[str] | None, Option(metavar="TEXT", help="A text that means unobserved, such as -. Repeatable.")
+    ] = None,
+    keep_empty_rows: Annotated[
+        bool, Option("--keep-empty-rows", help="Take every row of empty cells for a case with no findings.")
+    ] = False,
+    cases_encoding: Annotated[
+        str | None, Option(metavar="NAME", help="Of the cases, where it differs from that of the network.")
+    ] = None,
+    scheduler: Scheduler = None,
+    workers: Workers = None,
+    *,
+    options: Keywords,
+) -> None:
+    """Add the posteriors and the log-likelihood to each row of a file of cases."""
+    with connect(scheduler, workers) as client:
+        summary = bncompile.score(
+            network,
+            cases,
+            output,
+            ignore=ignore or (),
+            missing=missing or (),
+            keep_empty_rows=keep_empty_rows,
+            cases_encoding=cases_encoding,
+            client=client,
+            **options,
+        )
+    print(*_report(summary), sep="\n", file=sys.stderr)
+
+
+def _report(summary: bncompile.Summary) -> Iterator[str]:
+    observed = ", ".join(summary.observed) if len(summary.observed) <= 12 else f"{len(summary.observed)} variables"
+    yield f"scored {_count(summary.rows, 'row')}, observing {observed or 'nothing'}"
+    if summary.title_lines:
+        yield f"note: left out {_count(summary.title_lines, 'line')} above the header"
+    if summary.empty_rows:
+        yield f"note: left out {_count(summary.empty_rows, 'empty row')}"
+    if summary.renamed:
+        usual, actual = next(iter(summary.renamed.items()))
+        yield f"note: {_count(len(summary.renamed), 'column name')} already in use, so {usual!r} is {actual!r}"
+    if summary.impossible:
+        listed = ", ".join(map(str, summary.first_impossible))
+        more = ", ..." if summary.impossible > len(summary.first_impossible) else ""
+        yield (
+            f"warning: {_count(summary.impossible, 'impossible row')}, with posteriors of nan and a log-likelihood "
+            f"of -inf: row {listed}{more}"
+        )
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

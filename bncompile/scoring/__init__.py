@@ -1,0 +1,5 @@
+"""Scores a file of cases: a source cuts it into blocks, a scorer answers each, and a sink writes them in order."""
+
+from bncompile.scoring.driver import Summary, score
+
+__all__ = ["Summary", "score"]

@@ -1,0 +1,78 @@
+"""Says which state the text of a cell names."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+from bncompile.errors import CompileError
+from bncompile.frontend.delimited import fold
+from bncompile.targets.numpy.names import state_position, suggestion
+
+UNOBSERVED = -1
+_USUAL_MARKS = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", "?", "*"})
+"""What R, pandas, Excel, SQL, Weka and Netica write for a missing value. "None" could as well mean "no"."""
+_BOOLEANS = {"true": True, "false": False}
+# A comma before exactly three digits may separate thousands, so that is no number here.
+_NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*|,(?!\d{3}$)\d+)?|\.\d+)(?:e[+-]?\d+)?", re.ASCII)
+
+
+class Spellings:
+    """The ways in which a file may write the states of a variable. `marks` are the user's words for unobserved."""
+
+    def __init__(self, variable: str, states: tuple[str, ...], marks: Iterable[str]) -> None:
+        self.variable, self.states, self._marks = variable, states, {"", *map(fold, marks)}
+
+    @cached_property
+    def _exact(self) -> dict[str, int]:
+        return {state: position for position, state in enumerate(self.states)}
+
+    @cached_property
+    def _folded(self) -> dict[str, list[int]]:
+        folded: dict[str, list[int]] = {}
+        for position, state in enumerate(self.states):
+            folded.setdefault(fold(state), []).append(position)
+        return folded
+
+    def position(self, text: str) -> int | None:
+        """The position of a state, or UNOBSERVED; None if the text names no one state."""
+        for spelling in text, text.strip():
+            if spelling in self._exact:
+                return self._exact[spelling]
+        folded = fold(text)
+        if matches := self._folded.get(folded):
+            return matches[0] if len(matches) == 1 else None
+        # Where "NA" is a state, "N/A" could be either that state or nothing.
+        if folded in self._marks or (folded in _USUAL_MARKS and _USUAL_MARKS.isdisjoint(self._folded)):
+            return UNOBSERVED
+        value = float(folded.replace(",", ".")) if _NUMBER.fullmatch(folded) else _BOOLEANS.get(folded)
+        with suppress(ValueError):
+            return None if value is None else state_position(self.variable, self.states, value)
+        return None
+
+    def names_state(self, text: str) -> bool:
+        return self.position(text) not in (None, UNOBSERVED)
+
+    def complaint(self, text: str) -> str:
+        """Why the text has no position, and what to do."""
+        shown = repr(text if len(text) <= 60 else text[:60] + "...")
+        if matches := self._folded.get(fold(text)):
+            return f"{shown} could be {' or '.join(repr(self.states[i]) for i in matches)}; spell it exactly"
+        if fold(text) == fold(self.variable):
+            return "the header is repeated here; remove this row"
+        advice = suggestion(text[:60], self.states)
+        return f"{self.variable!r} has no state {shown}; {advice} (if it means unobserved, give it to --missing)"
+
+
+@dataclass(frozen=True)
+class BadCell:
+    """A cell that names no state. Its `row` counts from 0 in its block, which knows nothing of the rows before."""
+
+    row: int
+    line: int | None
+    column: str
+    cause: str
+
+    def error(self, rows_before: int) -> CompileError:
+        return CompileError(f"row {rows_before + self.row + 1}, column {self.column!r}: {self.cause}", line=self.line)

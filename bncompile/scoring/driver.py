@@ -1,0 +1,128 @@
+"""Scores one file, from its header to the finished output."""
+
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+from bncompile import cluster
+from bncompile.api import model_of
+from bncompile.compilation import Compilation
+from bncompile.files import replacing
+from bncompile.frontend import as_network
+from bncompile.frontend.text import reading
+from bncompile.options import FilePath, Keywords, NameList, Options
+from bncompile.progress import track
+from bncompile.roles import named
+from bncompile.scoring.cells import BadCell, Spellings
+from bncompile.scoring.columns import evidence_columns, result_names
+from bncompile.targets.numpy.compiled import QUERY_STATES
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+    from bncompile.scoring.scorer import Scored
+    from bncompile.scoring.sinks import Write
+
+LISTED_ROWS = 10
+_TICKS = 1000
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What `score` read and wrote. Rows are those of the output, counted from 1 below its header."""
+
+    observed: dict[str, str]
+    """The column from which each variable was read."""
+    added: tuple[str, ...]
+    """The names of the new columns."""
+    renamed: dict[str, str]
+    """The new columns whose usual name was taken, and what they are called instead."""
+    title_lines: int
+    """Lines above the header, which were left out."""
+    rows: int = 0
+    empty_rows: int = 0
+    """Rows without any text that were taken for layout, and left out."""
+    impossible: int = 0
+    first_impossible: tuple[int, ...] = ()
+    """The first ten of the rows that have probability zero."""
+
+
+def score(
+    source: Any,
+    cases: FilePath,
+    output: FilePath,
+    *,
+    ignore: NameList = (),
+    missing: str | Sequence[str] = (),
+    keep_empty_rows: bool = False,
+    cases_encoding: str | None = None,
+    client: "Client | None" = None,
+    **options: Unpack[Keywords],
+) -> Summary:
+    """Copy a CSV, TSV or Parquet file of cases to `output`, adding each row's posteriors and log-likelihood.
+
+    The columns in `ignore` are copied but are no evidence, and the texts in `missing` mean unobserved. With a
+    Dask `client`, its workers do the work. The other options are those of `Options`.
+    """
+    from bncompile.scoring.scorer import Scorer
+    from bncompile.scoring.sinks import sink_for
+    from bncompile.scoring.sources import open_source
+
+    given, sink = Options(**options), sink_for(output)
+    network = as_network(source, given.encoding)
+    queries = list(Compilation(network, given).queries)
+    states = {v.name: v.states for v in network.variables} | dict.fromkeys(queries, QUERY_STATES)
+    marks = [missing] if isinstance(missing, str) else missing
+    variables = {name: Spellings(name, states[name], marks) for name in states}
+    targets = list(states) if given.targets is None else named(given.targets, states, "--targets")
+    targets += queries if set(targets).isdisjoint(queries) else []
+    wanted = None if given.observed is None else named(given.observed, states, "--observed")
+
+    with ExitStack() as stack:
+        draft = stack.enter_context(replacing(Path(output)))
+        with reading(cases):
+            file = stack.enter_context(open_source(cases, variables, cases_encoding or given.encoding))
+            columns = evidence_columns(file.header, variables, wanted, ignore)
+        narrowed: Keywords = {"targets": targets, "observed": list(columns)}
+        model = model_of(Compilation(network, Options(**(options | narrowed))))
+        names = result_names({name: states[name] for name in targets}, file.header.names)
+        summary = Summary(
+            observed={name: file.header.names[column] for name, column in columns.items()},
+            added=tuple(names.actual),
+            renamed=names.renamed,
+            title_lines=(file.header.line or 1) - 1,
+        )
+
+        # A row that is a long job in itself is shared out by its pieces; others go to the workers in blocks.
+        if client is not None and cluster.is_long(model):
+            model, client = stack.enter_context(cluster.distribute(model, client)), None
+        evidence = {column: variables[name] for name, column in columns.items()}
+        scorer = Scorer(model, evidence, tuple(targets), summary.added, sink.render)
+        has_others = any(name.strip() and i not in evidence for i, name in enumerate(file.header.names))
+        blocks = file.blocks(scorer.block_rows, keep_empty_rows, is_all_evidence=not has_others)
+        results = stack.enter_context(closing(cluster.ordered_map(scorer, blocks, client)))
+        with reading(cases), sink.writer(draft, scorer.schema(file.schema)) as write:
+            return _write(results, write, summary, os.path.basename(cases))
+
+
+def _write(results: "Iterable[Scored | BadCell]", write: "Write", summary: Summary, name: str) -> Summary:
+    # The number of blocks is not known ahead, so the bar counts thousandths of the file.
+    ticks, shown = iter(track(range(_TICKS), f"scoring {name}")), 0
+    for result in results:
+        if isinstance(result, BadCell):
+            raise result.error(summary.rows)
+        write(result.content)
+        listed = (summary.rows + 1 + result.impossible[:LISTED_ROWS]).tolist()
+        summary = replace(
+            summary,
+            rows=summary.rows + result.rows,
+            empty_rows=summary.empty_rows + result.empty_rows,
+            impossible=summary.impossible + len(result.impossible),
+            first_impossible=(*summary.first_impossible, *listed)[:LISTED_ROWS],
+        )
+        while shown <= result.progress * _TICKS:
+            shown = next(ticks, _TICKS) + 1
+    return summary

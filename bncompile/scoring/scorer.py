@@ -1,0 +1,83 @@
+"""Answers one block of cases: parses it, looks up its states, runs the model, and renders the result."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bncompile.cluster import terms_per_case
+from bncompile.scoring.blocks import Block
+from bncompile.scoring.cells import UNOBSERVED, BadCell, Spellings
+from bncompile.scoring.sinks import as_text
+from bncompile.targets.numpy.circuit import Ints
+from bncompile.targets.numpy.model import Model
+
+_BLOCK_RESULTS = 1 << 18
+"""Numbers in the results of a block, so that many targets do not make it large."""
+_BLOCK_TERMS = 1 << 28
+"""Work in a block, so that a slow model still shows progress and shares its rows evenly among workers."""
+_UNKNOWN = -2
+
+
+@dataclass(frozen=True)
+class Scored:
+    content: Any
+    """The rows in the form that the sink writes."""
+    rows: int
+    empty_rows: int
+    impossible: Ints
+    progress: float
+
+
+@dataclass(frozen=True)
+class Scorer:
+    model: Model
+    evidence: dict[int, Spellings]
+    """The variable in each column that is observed."""
+    targets: tuple[str, ...]
+    added: tuple[str, ...]
+    render: Callable[[pa.Table], Any]
+
+    @property
+    def block_rows(self) -> int:
+        return max(min(_BLOCK_RESULTS // len(self.added), _BLOCK_TERMS // terms_per_case(self.model)), 1)
+
+    def schema(self, cases: pa.Schema) -> pa.Schema:
+        return pa.schema([*cases, *((name, pa.float64()) for name in self.added)], cases.metadata)
+
+    def __call__(self, block: Block) -> Scored | BadCell:
+        table, empty_rows = block.read()
+        largest = max((len(variable.states) for variable in self.evidence.values()), default=0)
+        positions = np.empty((len(self.evidence), len(table)), np.min_scalar_type(_UNKNOWN - largest))
+        for row, (column, variable) in zip(positions, self.evidence.items()):
+            row[:] = _positions(table, column, variable)
+        if positions.min(initial=0) == _UNKNOWN:
+            return self._bad_cell(block, table, *np.argwhere(positions.T == _UNKNOWN)[0].tolist())
+
+        engine = self.model.engine
+        batch = engine.encoder.batch({variable.variable: () for variable in self.evidence.values()})
+        log_likelihood, posteriors = engine.batch(self.targets, batch._replace(positions=positions))
+        results = [*(state for target in self.targets for state in posteriors[target].T), log_likelihood]
+        scored = pa.Table.from_arrays([*table.columns, *results], schema=self.schema(table.schema))
+        impossible = np.flatnonzero(log_likelihood == -np.inf)
+        return Scored(self.render(scored), len(table), empty_rows, impossible, block.progress)
+
+    def _bad_cell(self, block: Block, table: pa.Table, row: int, observed: int) -> BadCell:
+        column, variable = list(self.evidence.items())[observed]
+        name = table.field(column).name
+        text = as_text(table.column(column)[row : row + 1], name)[0].as_py()
+        return BadCell(row, block.line(row), name.strip(), variable.complaint(text))
+
+
+def _positions(table: pa.Table, column: int, variable: Spellings) -> Ints:
+    """Each distinct text is looked up once."""
+    cells = table.column(column)
+    if pa.types.is_floating(cells.type):  # As a number, NaN is no state, even where the text "nan" is one.
+        cells = pc.if_else(pc.is_nan(cells), None, cells)
+    coded = as_text(cells, table.field(column).name).dictionary_encode(null_encoding="encode")
+    found = (UNOBSERVED if text is None else variable.position(text) for text in coded.dictionary.to_pylist())
+    positions: Ints = np.array([_UNKNOWN if position is None else position for position in found], np.int32)
+    return positions.take(coded.indices.to_numpy())

@@ -1,0 +1,124 @@
+"""Writes scored blocks as CSV, TSV or Parquet. Rendering a block is apart from writing it, so workers can do it."""
+
+import gzip
+import os
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bncompile.errors import CompileError
+from bncompile.frontend.text import FilePath, suffix
+from bncompile.scoring.columns import distinct
+from bncompile.scoring.sources import PARQUET_SUFFIXES
+
+Write = Callable[[Any], object]
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_ROW_GROUP_BYTES = 1 << 25
+
+
+class Sink(Protocol):
+    def render(self, table: pa.Table) -> Any: ...
+
+    def writer(self, path: Path, schema: pa.Schema) -> AbstractContextManager[Write]: ...
+
+
+def sink_for(path: FilePath) -> Sink:
+    is_gzipped = os.fspath(path).lower().endswith(".gz")
+    if suffix(path) in _SEPARATORS:
+        return TextSink(_SEPARATORS[suffix(path)], is_gzipped)
+    if suffix(path) in PARQUET_SUFFIXES and not is_gzipped:
+        return ParquetSink()
+    raise CompileError("the suffix picks the format: use .csv, .tsv, .csv.gz, .tsv.gz or .parquet", file=str(path))
+
+
+@dataclass(frozen=True)
+class TextSink:
+    """Arrow's own writer would put every text in quotes. This one quotes only the cells that need it."""
+
+    separator: str
+    is_gzipped: bool
+
+    def render(self, table: pa.Table) -> bytes:
+        if not len(table):
+            return b""
+        cells = [self._cells(column, name) for column, name in zip(table.columns, table.column_names)]
+        cells[-1] = pc.binary_join_element_wise(cells[-1], "\n", "")
+        text = _characters(pc.binary_join_element_wise(*cells, self.separator, null_handling="replace"))
+        return gzip.compress(text, 1, mtime=0) if self.is_gzipped else text
+
+    @contextmanager
+    def writer(self, path: Path, schema: pa.Schema) -> Iterator[Write]:
+        with path.open("wb") as file:
+            file.write(self.render(pa.table([[name] for name in schema.names], schema.names)))
+            yield file.write
+
+    def _cells(self, column: pa.ChunkedArray, name: str) -> pa.Array:
+        cells = as_text(column, name)
+        if pa.types.is_floating(column.type):
+            # A reader that guesses types from the first rows must not take a column of certainties for integers.
+            is_whole = pc.ascii_is_decimal(cells)
+            if not pc.any(is_whole).as_py():
+                return cells
+            return pc.if_else(is_whole, pc.binary_join_element_wise(cells, ".0", ""), cells)
+        special, characters = self.separator + '"\r\n', _characters(cells)
+        if not any(code in characters for code in special.encode()):
+            return cells
+        quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
+        return pc.if_else(pc.match_substring_regex(cells, f"[{special}]"), quoted, cells)
+
+
+class ParquetSink:
+    def render(self, table: pa.Table) -> pa.Table:
+        return table
+
+    @contextmanager
+    def writer(self, path: Path, schema: pa.Schema) -> Iterator[Write]:
+        """Blocks are gathered into row groups, since the writer keeps a note of each group until the end."""
+        import pyarrow.parquet as pq
+
+        # Readers of Parquet find columns by name, so two may not share one as they may in CSV.
+        schema = pa.schema(map(pa.Field.with_name, schema, distinct(schema.names)), schema.metadata)
+        waiting: list[pa.Table] = []
+        size = 0
+
+        def flush() -> None:
+            nonlocal size
+            if waiting:
+                file.write_table(pa.concat_tables(waiting).rename_columns(schema.names))
+            waiting.clear()
+            size = 0
+
+        def write(table: pa.Table) -> None:
+            nonlocal size
+            waiting.append(table)
+            size += table.nbytes
+            if size > _ROW_GROUP_BYTES:
+                flush()
+
+        with path.open("wb") as stream, pq.ParquetWriter(stream, schema) as file:
+            yield write
+            flush()
+
+
+def as_text(column: pa.ChunkedArray, name: str) -> pa.Array:
+    """Numbers get the fewest digits that read back as the same number."""
+    try:
+        return column.cast(pa.string()).combine_chunks()
+    except pa.ArrowException:
+        raise CompileError(
+            f"column {name!r} holds {column.type}, which has no form as text: it cannot be observed, and only "
+            "a .parquet output can keep it"
+        ) from None
+
+
+def _characters(texts: pa.Array) -> bytes:
+    """All the texts end to end, as Arrow stores them."""
+    _, offsets, data = texts.buffers()
+    ends = memoryview(offsets).cast("i")
+    return bytes(data[ends[texts.offset] : ends[texts.offset + len(texts)]])

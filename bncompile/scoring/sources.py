@@ -1,0 +1,60 @@
+"""Opens a file of cases with the reader for its format."""
+
+import gzip
+import io
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+
+from bncompile.errors import CompileError
+from bncompile.frontend.delimited import MAX_ROW_CHARACTERS, SEPARATORS
+from bncompile.frontend.text import FilePath, suffix
+from bncompile.scoring.blocks import Source
+from bncompile.scoring.columns import Variables
+from bncompile.scoring.text import TextSource
+
+PARQUET_SUFFIXES = (".parquet", ".pq")
+_SPREADSHEETS = (".xlsx", ".xls", ".xlsm", ".ods", ".numbers")
+
+
+@contextmanager
+def open_source(path: FilePath, variables: Variables, encoding: str | None) -> Iterator[Source]:
+    if suffix(path) in _SPREADSHEETS:
+        raise CompileError("this is a spreadsheet; save it as CSV")
+    with ExitStack() as stack:
+        try:
+            file = stack.enter_context(open(path, "rb"))
+        except OSError as error:
+            raise CompileError(f"cannot read the file: {error.strerror}") from None
+        if suffix(path) in PARQUET_SUFFIXES:
+            from bncompile.scoring.parquet import ParquetSource
+
+            yield ParquetSource(file)
+            return
+        stream = gzip.GzipFile(fileobj=file) if os.fspath(path).lower().endswith(".gz") else file
+        try:
+            text = stack.enter_context(io.TextIOWrapper(stream, encoding or "UTF-8", newline=""))
+        except LookupError:
+            raise CompileError(f"unknown encoding {encoding!r}; give a name such as cp1252") from None
+        size = os.fstat(file.fileno()).st_size
+        separators = "\t" * (suffix(path) == ".tsv") + SEPARATORS
+        yield TextSource(_lines(text), separators, variables, lambda: file.tell() / size if size else 0.0)
+
+
+def _lines(text: io.TextIOWrapper) -> Iterator[str]:
+    wrong = (
+        f"the file's encoding is not {text.encoding}; save it as UTF-8, or name its encoding with --cases-encoding "
+        "(such as cp1252, utf-16 or gb18030)"
+    )
+    try:
+        first = text.readline(MAX_ROW_CHARACTERS)
+        if "\0" in first:
+            raise CompileError(f"it holds NUL characters, so either it is not text or {wrong}")
+        yield first.removeprefix("\ufeff")
+        yield from iter(partial(text.readline, MAX_ROW_CHARACTERS), "")
+    except UnicodeError:
+        raise CompileError(wrong) from None
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise CompileError(f"the gzip data is damaged or cut short: {error}") from None
