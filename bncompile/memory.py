@@ -13,10 +13,10 @@ STEP_SECONDS = 2e-6
 """A rough cost for each step of each piece, however small."""
 MAX_SECONDS_UNASKED = 600
 MAX_SECONDS = 30 * 86_400
-TABLE_SHARE = 0.8
-"""The part of a budget that is for tables. The rest is for the index arrays of sparse blocks."""
-BYTES_PER_TERM = 200
-"""What a sparse term takes, upward and downward, at the peak of scheduling."""
+TABLE_SHARE = 0.5
+"""The part of a budget that is for tables. The rest is for index arrays, and for deriving the downward pass."""
+BYTES_PER_TERM = 600
+"""The part of that rest which a sparse term uses up: about twice what it takes at the peak of scheduling."""
 _ALWAYS_FITS = 1 << 26
 
 

@@ -21,6 +21,8 @@ SMALL_STEP = 2048
 """With no more terms than this, a step is always sparse: it then shares its NumPy calls with its level."""
 MAX_SPARSE_STEP = 1 << 21
 """With more non-zero terms than this, a step is always dense: the index arrays would dwarf the tables."""
+_TINY_STEP = 64
+"""The index arrays of such a step take less memory than the bookkeeping of a dense block."""
 _BATCH = 1 << 18
 
 # Nanoseconds for an upward and a downward pass.
@@ -56,9 +58,11 @@ def contract(builder: Builder, plan: Plan, tables: Sequence[Table], spare_terms:
         plan = replace(plan, problem=replace(plan.problem, scopes=tuple(t.scope for t in tables)), steps=steps)
     operands = {i: Operand(table.slots.ravel(), table.scope) for i, table in enumerate(tables)}
     work = [_entries({*plan.scopes[step.left], *plan.scopes[step.right]}, sizes) for step in plan.steps]
+    is_cramped = spare_terms is not None and sum(terms for terms in work if terms <= SMALL_STEP) > spare_terms
+    small = min(SMALL_STEP, _TINY_STEP) if is_cramped else SMALL_STEP
     masks: list[Mask] = []
     useful: list[int] = []
-    if max(work, default=0) > SMALL_STEP:
+    if max(work, default=0) > small:
         masks, useful = support(plan, [table.slots != ZERO for table in tables])
 
     def product(k: int) -> Product:
@@ -72,11 +76,11 @@ def contract(builder: Builder, plan: Plan, tables: Sequence[Table], spare_terms:
     for level in track(list(_levels(plan, first_max)), "Building the circuit"):
         if level[0] >= first_max and builder.first_maximised is None:
             builder.maximise()
-        for batch in _batches([k for k in level if work[k] <= SMALL_STEP], work):
+        for batch in _batches([k for k in level if work[k] <= small], work):
             results = _small_products(builder, [product(k) for k in batch], sizes)
             operands.update(zip((inputs + k for k in batch), results))
         for k in level:
-            if work[k] > SMALL_STEP:
+            if work[k] > small:
                 step, large = plan.steps[k], product(k)
                 needed = cells(step.left, large.left.axes), cells(step.right, large.right.axes)
                 room = MAX_SPARSE_STEP if spare_terms is None else spare_terms - builder.terms

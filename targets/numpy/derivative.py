@@ -36,14 +36,14 @@ def differentiate(circuit: Circuit, variables: Sequence[range], parameters: rang
     wanted[indicators] = wanted[as_index(parameters)] = 1
     needed = propagate(circuit, wanted, 0).view(bool)
 
-    room = sum(len(o.slots) for block in circuit.dense for o in block_operands(block) if _any(needed, o))
+    room = sum(len(o.slots) for block in circuit.dense for o in (block.left, block.right) if _any(needed, o))
     needed = np.insert(needed, circuit.first_node, np.zeros(room, bool)) if room else needed
     upward = _make_room(circuit, room)
     first = circuit.first_node + room
     top = max([0, *circuit.sparse.levels[-1:].tolist(), *(block.level for block in circuit.dense[-1:])])
     dense, uses = _dense_adjoints(upward, needed, top)
     uses.append(_sparse_uses(upward, needed, first))
-    adjoint, downward = _gather(upward, Uses(*map(np.concatenate, zip(*uses))), first, top)
+    adjoint, downward = _gather(upward, Uses(*_joined(uses)), first, top)
     dense = [_resolve(block, adjoint) for block in dense]
 
     weights = len(adjoint) + len(downward.fan_in) + np.arange(len(indicators))
@@ -58,13 +58,13 @@ def differentiate(circuit: Circuit, variables: Sequence[range], parameters: rang
     )
     return upward._replace(
         dense=(*upward.dense, *dense),
-        sparse=Sparse(*map(np.concatenate, zip(upward.sparse, downward, states))),
+        sparse=Sparse(*_joined([upward.sparse, downward, states])),
         outputs=np.concatenate([upward.outputs, adjoint[as_index(parameters)], weights, totals]),
     )
 
 
-def block_operands(block: Dense) -> tuple[Operand, Operand]:
-    return block.left, block.right
+def _joined(parts: Sequence[Sequence[Ints]]) -> list[Ints]:
+    return [np.concatenate(column, dtype=np.int32) for column in zip(*parts)]
 
 
 def _any(marks: np.ndarray, operand: Operand) -> bool:
@@ -76,7 +76,7 @@ def _make_room(circuit: Circuit, room: int) -> Circuit:
     first = circuit.first_node
 
     def moved(slots: Ints) -> Ints:
-        return np.where(slots < first, slots, slots.astype(np.intp) + room)
+        return np.where(slots < first, slots, slots + room) if room else slots
 
     def operand(old: Operand) -> Operand:
         return old if isinstance(old.slots, range) else old._replace(slots=moved(old.slots))
@@ -104,7 +104,9 @@ def _dense_adjoints(circuit: Circuit, needed: np.ndarray, top: int) -> tuple[lis
                 continue
             above = adjoints.get(block.out.start)
             if above is None:
-                above = Operand(-np.arange(block.out.start, block.out.stop), tuple(range(len(block.axes))))
+                above = Operand(
+                    -np.arange(block.out.start, block.out.stop, dtype=np.int32), tuple(range(len(block.axes)))
+                )
             above = above._replace(axes=tuple(block.axes[i] for i in above.axes))
             axes = result_axes(above, partner, operand.axes)
             out = range(free, free + len(operand.slots))
@@ -128,7 +130,7 @@ def _resolve(block: Dense, adjoint: Ints) -> Dense:
 
 def _sparse_uses(circuit: Circuit, needed: np.ndarray, first: int) -> Uses:
     sparse = circuit.sparse
-    readers = np.repeat(np.arange(first, first + len(sparse.fan_in)), sparse.fan_in)
+    readers = np.repeat(np.arange(first, first + len(sparse.fan_in), dtype=np.int32), sparse.fan_in)
     lefts, rights = needed[sparse.left], needed[sparse.right]
     return Uses(
         np.concatenate([sparse.left[lefts], sparse.right[rights]]),

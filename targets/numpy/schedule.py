@@ -60,7 +60,7 @@ class Program(NamedTuple):
 
     def locate(self, slots: Ints) -> Ints:
         """Where the values of some slots of the circuit are kept."""
-        located = slots.astype(np.intp)
+        located = slots.astype(np.int32)
         nodes = located >= self.first_node
         located[nodes] = self.moved[located[nodes] - self.first_node]
         return located
@@ -86,11 +86,11 @@ def schedule(circuit: Circuit, indicators: int, width: int) -> Program:
     depth = depths(circuit, indicators)
     keys = depth[first:].astype(np.int64) << 32 | sparse.fan_in
     order = np.argsort(keys, kind="stable")
-    moved = np.empty_like(order)
+    moved = np.empty(len(order), np.int32)
     moved[order] = np.arange(first, circuit.slots)
     program = Program({phase: [] for phase in Phase}, first, moved, circuit.outputs, circuit.outputs)
 
-    left, right = (np.append(program.locate(slots), ZERO) for slots in (sparse.left, sparse.right))
+    left, right = (program.locate(np.append(slots, np.int32(ZERO))) for slots in (sparse.left, sparse.right))
     starts, fan_in = boundaries(sparse.fan_in)[order], sparse.fan_in[order]
 
     def terms(tile: Tile) -> Ints:
@@ -108,11 +108,11 @@ def schedule(circuit: Circuit, indicators: int, width: int) -> Program:
     for when, tiles in _rectangles(keys[order], first, CALL_COST // width):
         for group in _stages(tiles, max(STAGE_CELLS // width, 1)):
             index = np.concatenate([terms(tile) for tile in group])
-            steps.append((when, Stage(np.concatenate([left[index], right[index]]), group)))
+            steps.append((when, Stage(np.concatenate([left[index], right[index]], dtype=np.intp), group)))
     for when, step in sorted(steps, key=lambda timed: timed[0]):
         program.phases[Phase(when // PHASE_DEPTH)].append(step)
     carried = program.locate(carried_slots(circuit, depth))
-    return program._replace(outputs=program.locate(circuit.outputs), carried=carried)
+    return program._replace(outputs=program.locate(circuit.outputs).astype(np.intp), carried=carried)
 
 
 def carried_slots(circuit: Circuit, depth: Ints) -> Ints:

@@ -11,7 +11,7 @@ from .layout import is_matrix, matrices, offsets
 from .schedule import Phase, Program, Stage
 from .semirings import MAX, Call, Semiring
 
-_LONG_RUN, _TILE = 16, 1 << 13
+_LONG_RUN, _SMALL_TILE, _LARGE_TILE = 16, 1 << 10, 1 << 13
 
 
 class Workspace:
@@ -122,7 +122,7 @@ class Workspace:
                     calls.append(_transposition(cells, block.shape(operand.axes), order, copy))
                     table = arranged(copy, axes, first, second)
             else:
-                slots = operand.slots.reshape(block.shape(operand.axes)).transpose(order).ravel()
+                slots = operand.slots.reshape(block.shape(operand.axes)).transpose(order).ravel().astype(np.intp)
                 if self._is_fixed.take(slots, mode="clip").all():
                     return arranged(self.values[slots, 0], axes, first, second)
                 copy = borrow(len(slots), self.width)
@@ -154,7 +154,8 @@ def _transposition(cells: Floats, shape: tuple[int, ...], order: list[int], out:
         run -= 1
     if math.prod(sizes[run:]) * width >= _LONG_RUN:
         return partial(np.copyto, out.reshape(moved.shape), moved)
-    cut = next(i for i in range(len(sizes) + 1) if math.prod(sizes[i:]) <= _TILE)
+    limit = min(max(len(cells) // 16, _SMALL_TILE), _LARGE_TILE)
+    cut = next(i for i in range(len(sizes) + 1) if math.prod(sizes[i:]) <= limit)
     tile, starts = offsets(sizes[cut:], strides[cut:]), offsets(sizes[:cut], strides[:cut]).tolist()
 
     def gather() -> None:
