@@ -11,6 +11,7 @@ from bncompile.ir import Network
 from bncompile.options import FilePath
 from bncompile.planner import Plan
 from bncompile.targets.numpy.engine import Engine
+from bncompile.targets.numpy.evaluator import Evaluator, EvaluatorType
 from bncompile.targets.numpy.model import Model
 
 
@@ -39,8 +40,8 @@ class InspectableModel(Model):
     plan: NamedPlan | None = None
 
     @classmethod
-    def of(cls, compilation: Compilation) -> Self:
-        model = cls(Engine(compilation.compiled))
+    def of(cls, compilation: Compilation, evaluator_type: EvaluatorType = Evaluator) -> Self:
+        model = cls(Engine(compilation.compiled, evaluator_type))
         model.network, model.plan = compilation.network, NamedPlan.of(compilation)
         return model
 

@@ -13,12 +13,14 @@ from bncompile.options import Options
 Contents = dict[Path, bytes]
 
 
-def render(compilation: Compilation, output: Path) -> Contents:
+def render(compilation: Compilation, output: Path, native: bool = False) -> Contents:
     """The contents of `output`, and of any file that goes with it."""
     target = _TARGETS.get(output.suffix.lower())
     if target is None:
         raise CompileError(f"the suffix picks the target, one of {', '.join(_TARGETS)}", file=str(output))
-    return target(compilation, output)
+    if native and target is not _python:
+        raise CompileError("--native makes a Python module over C, so its output must end in .py", file=str(output))
+    return (_native if native else target)(compilation, output)
 
 
 def command_line(compilation: Compilation, output: Path) -> str:
@@ -51,6 +53,19 @@ def _python(compilation: Compilation, output: Path) -> Contents:
     return {output: module_source(compilation.compiled, command_line(compilation, output)).encode()}
 
 
+def _native(compilation: Compilation, output: Path) -> Contents:
+    from bncompile.codegen.native import native_module_source
+
+    command = command_line(compilation, output) + " --native"
+    return {output: native_module_source(compilation.compiled, command).encode()}
+
+
+def _c(compilation: Compilation, output: Path) -> Contents:
+    from bncompile.codegen.c.model import c_files
+
+    return c_files(compilation.compiled, output, command_line(compilation, output))
+
+
 def _npz(compilation: Compilation, output: Path) -> Contents:
     from bncompile.targets.numpy.storage import to_bytes
 
@@ -73,6 +88,7 @@ def _html(compilation: Compilation, output: Path) -> Contents:
 
 _TARGETS: dict[str, Callable[[Compilation, Path], Contents]] = {
     ".py": _python,
+    ".c": _c,
     ".npz": _npz,
     ".ac": _ace,
     ".html": _html,

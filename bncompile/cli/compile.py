@@ -16,11 +16,12 @@ def command(
     network: NetworkFile,
     output: Annotated[Path, Option("--output", "-o", help="Its suffix picks the target: .py, .c, .ac, .npz, .html.")],
     check: Annotated[bool, Option("--check", help="Write nothing; exit 1 if the output is stale.")] = False,
+    native: Annotated[bool, Option("--native", help="Make the .py run on C, built by the system's compiler.")] = False,
     *,
     options: Keywords,
 ) -> None:
     """Compile a network. This is the default command."""
     if not check:
-        bncompile.write(network, output, **options)
-    elif stale := bncompile.stale(network, output, **options):
+        bncompile.write(network, output, native=native, **options)
+    elif stale := bncompile.stale(network, output, native=native, **options):
         sys.exit(f"stale: {', '.join(map(str, stale))}; run the same command without --check")

@@ -81,5 +81,9 @@ def docstring(compiled: Compiled, command: str, needs: str) -> str:
         "Generated, with no licence obligation; do not edit. To make it again:",
         f"    {command if command.isprintable() else repr(command)}",
     ]
-    text = "\n".join(lines).replace("\\", "\\\\").replace('"""', '\\"\\"\\"')
-    return f'"""{text}\n"""'
+    return string_literal("\n".join(lines) + "\n")
+
+
+def string_literal(lines: str) -> str:
+    """Whole lines of printable text, in triple quotes."""
+    return '"""' + lines.replace("\\", "\\\\").replace('"""', '\\"\\"\\"') + '"""'

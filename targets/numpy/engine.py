@@ -11,7 +11,7 @@ import numpy as np
 from .circuit import Floats
 from .compiled import Compiled
 from .descent import Descent
-from .evaluator import Evaluator, Pool, Question
+from .evaluator import Evaluator, EvaluatorType, Pool, Question
 from .evidence import Batch, Case, Encoder, ImpossibleEvidence
 from .labels import Labeller, Marginals, labeller
 from .shortcut import Shortcut
@@ -34,7 +34,7 @@ class Engine:
     """`evaluator_type` is how other back ends, such as compiled C, take over the arithmetic."""
 
     def __init__(
-        self, compiled: Compiled, evaluator_type: type[Evaluator] = Evaluator, like: "Engine | None" = None
+        self, compiled: Compiled, evaluator_type: EvaluatorType = Evaluator, like: "Engine | None" = None
     ) -> None:
         self.compiled, self.evaluator_type = compiled, evaluator_type
         self.encoder: Encoder = like.encoder if like else Encoder(compiled)

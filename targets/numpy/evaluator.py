@@ -6,7 +6,7 @@ already been flushed to zero.
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import NamedTuple
@@ -226,6 +226,9 @@ class Evaluator:
                     np.divide(outputs[self._weights], outputs[self._totals], answer.posteriors[:, rows])
                 else:
                     np.exp(outputs[self._weights] - outputs[self._totals], answer.posteriors[:, rows])
+
+
+EvaluatorType = Callable[[Question, Floats, float, Pool], Evaluator]
 
 
 def cores() -> int:

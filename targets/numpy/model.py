@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from .circuit import Floats
 from .compiled import Compiled
 from .engine import Engine
+from .evaluator import Evaluator, EvaluatorType
 from .evidence import Evidence, ImpossibleEvidence
 from .joints import Assignment, information, joint_table, most_probable
 from .labels import Marginals
@@ -34,11 +35,11 @@ class Model:
         self.QUERIES = engine.compiled.queries
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> Self:
-        return cls(Engine(from_bytes(data)))
+    def from_bytes(cls, data: bytes, evaluator_type: EvaluatorType = Evaluator) -> Self:
+        return cls(Engine(from_bytes(data), evaluator_type))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self).from_bytes, (to_bytes(self.compiled),)
+        return type(self).from_bytes, (to_bytes(self.compiled), self.engine.evaluator_type)
 
     def __repr__(self) -> str:
         return f"<Model {self.compiled.name!r}: {len(self.VARIABLES)} variables, {len(self.QUERIES)} queries>"

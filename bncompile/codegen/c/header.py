@@ -1,0 +1,71 @@
+"""Writes the header of a model, which is also its manual."""
+
+from bncompile.codegen.c.literals import quoted
+from bncompile.codegen.c.runtime import prefixed_source
+from bncompile.codegen.c.tables import Lowered
+from bncompile.targets.numpy.compiled import Compiled
+
+_LISTED_VARIABLES = 200
+
+
+def header_source(compiled: Compiled, variants: list[Lowered], prefix: str, command: str) -> str:
+    states, upper = compiled.states(), prefix.upper()
+    sizes = {
+        "VARIABLES": (len(states), "The network's variables, and then the queries."),
+        "QUERIES": (len(compiled.queries), 'Each is one more variable, with the states "false" and "true".'),
+        "STATES": (sum(map(len, states.values())), "Of all variables and queries together."),
+        "MARGINALS": (sum(len(states[name]) for name in variants[0].offsets), "States of the network's targets."),
+        "WORKSPACE_DOUBLES": (max(v.bytecode.doubles(1) for v in variants), "Working memory for one case."),
+        "BATCH_WORKSPACE_DOUBLES": (max(v.bytecode.doubles(v.lanes) for v in variants), "For any number of rows."),
+    }
+    return "\n".join(
+        [
+            comment(_manual(compiled, prefix, command)),
+            f"#ifndef {upper}_BNCOMPILE_H\n#define {upper}_BNCOMPILE_H\n",
+            "#include <stddef.h>\n",
+            '#ifdef __cplusplus\nextern "C" {\n#endif\n',
+            *(f"#define {upper}_{name} {value} /* {meaning} */" for name, (value, meaning) in sizes.items()),
+            "",
+            prefixed_source("interface.h", prefix),
+            "#ifdef __cplusplus\n}\n#endif\n",
+            "#endif\n",
+        ]
+    )
+
+
+def comment(lines: list[str]) -> str:
+    return "/* " + "\n".join(f" * {line}".rstrip() for line in lines)[3:] + "\n */\n"
+
+
+def provenance(command: str) -> list[str]:
+    return ["Generated, with no licence obligation; do not edit. To make it again:", f"    {quoted(command)[1:-1]}"]
+
+
+def _manual(compiled: Compiled, prefix: str, command: str) -> list[str]:
+    states = compiled.states()
+    listed = [f"{i:5} {quoted(name)}: {', '.join(map(quoted, own))}" for i, (name, own) in enumerate(states.items())]
+    if len(listed) > _LISTED_VARIABLES:
+        listed[_LISTED_VARIABLES:] = [f"    ... and {len(listed) - _LISTED_VARIABLES:,} more"]
+    target, seen = (*compiled.targets, *states)[0], [*states, *compiled.variables][-1]
+    return [
+        f"Exact inference on the network {quoted(compiled.name)}.",
+        "",
+        "Build the .c file as C99 or C++, and link with -lm. It allocates nothing and keeps no state, so any thread",
+        "may call it. Use -O2, with -march=native for wide vectors, and never -ffast-math.",
+        "",
+        "Variables and queries by number, and their states:",
+        *listed,
+        "",
+        "Example:",
+        f"    static {prefix}_workspace workspace;",
+        f"    {prefix}_evidence evidence;",
+        f"    double posterior[{len(states[target])}];",
+        f"    int seen = {prefix}_variable({quoted(seen)}), target = {prefix}_variable({quoted(target)});",
+        "",
+        f"    {prefix}_clear(&evidence);",
+        f"    {prefix}_observe(&evidence, seen, {prefix}_state(seen, {quoted(states[seen][0])}));",
+        f"    if ({prefix}_posterior(&workspace, &evidence, target, posterior) == {prefix.upper()}_OK)",
+        '        printf("%g\\n", posterior[0]);',
+        "",
+        *provenance(command),
+    ]

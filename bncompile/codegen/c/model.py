@@ -1,0 +1,32 @@
+"""The C target: a header, and a source file that holds the runtime, the model's tables and the header's calls."""
+
+import re
+from pathlib import Path
+
+from bncompile.codegen.c.header import comment, header_source, provenance
+from bncompile.codegen.c.runtime import prefixed_source
+from bncompile.codegen.c.tables import lower_variants, table_definitions
+from bncompile.errors import CompileError
+from bncompile.targets.numpy.compiled import Compiled
+
+
+def c_files(compiled: Compiled, output: Path, command: str) -> dict[Path, bytes]:
+    header, prefix = output.with_suffix(".h"), symbol_prefix(output.stem)
+    if not header.name.isprintable() or re.search(r"""["'\\]|\?\?""", header.name):
+        raise CompileError("C cannot include a header of this name; leave out quotes, \\ and ??", file=str(output))
+    variants = lower_variants(compiled)
+    parts = [
+        comment([f"The runtime and the tables of a model. {prefix}_posterior and the other calls are in its header."]),
+        comment(provenance(command)),
+        f'#include "{header.name}"\n',
+        prefixed_source("tables.c", prefix),
+        *table_definitions(compiled, variants, prefix),
+        prefixed_source("interface.c", prefix),
+    ]
+    return {output: "\n".join(parts).encode(), header: header_source(compiled, variants, prefix, command).encode()}
+
+
+def symbol_prefix(stem: str) -> str:
+    """The file's name as an identifier that neither C nor C++ reserves."""
+    words = re.findall("[a-z0-9]+", stem.lower())
+    return "_".join(words if words and not words[0][0].isdigit() else ["model", *words])

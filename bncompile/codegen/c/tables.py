@@ -1,0 +1,69 @@
+"""Lowers a compiled model for the C runtime, and writes the result as the constants of `tables.c`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+
+from bncompile.codegen.c.literals import array, code_table, name_literal, word_array
+from bncompile.errors import TooLarge
+from bncompile.targets.native.bytecode import Bytecode, bytecode_of, runs_as_words
+from bncompile.targets.numpy.circuit import FIRST_INDICATOR
+from bncompile.targets.numpy.compiled import Compiled, Variant
+from bncompile.targets.numpy.evaluator import DEFAULT_MEMORY, Question
+
+_NOT_FOUND = -2
+
+
+@dataclass(frozen=True)
+class Lowered:
+    """A variant as code. `offsets` says where each posterior starts: the network's targets, then its queries."""
+
+    variant: Variant
+    bytecode: Bytecode
+    offsets: dict[str, int]
+    lanes: int
+
+
+def lower_variants(compiled: Compiled) -> list[Lowered]:
+    indicators = compiled.indicators()
+    count = sum(map(len, indicators.values()))
+    lowered = []
+    for variant in compiled.variants:
+        if variant.maximised:
+            continue
+        if variant.circuit.pieces >> 63:
+            raise TooLarge("the circuit has more pieces than C can count; allow more with --max-memory")
+        names = [*filter(compiled.variables.__contains__, compiled.targets), *variant.queries]
+        asked = [indicators[name] for name in names]
+        bytecode = bytecode_of(Question(variant.circuit, count, asked, range(0)))
+        offsets = dict(zip(names, accumulate(map(len, asked), initial=0)))
+        lowered.append(Lowered(variant, bytecode, offsets, bytecode.lanes(compiled.max_memory or DEFAULT_MEMORY)))
+    return lowered
+
+
+def table_definitions(compiled: Compiled, variants: list[Lowered], prefix: str) -> Iterator[str]:
+    states = compiled.states()
+    names, texts = list(states), "const char *const"
+    yield array(texts, f"{prefix}_variable_names", map(name_literal, names), 4)
+    yield array(texts, f"{prefix}_state_names", (", ".join(map(name_literal, own)) for own in states.values()), 1)
+    yield array("const int", f"{prefix}_by_name", sorted(range(len(names)), key=lambda i: names[i].encode()), 16)
+    yield word_array(prefix, "columns", runs_as_words(list(compiled.indicators().values()), FIRST_INDICATOR))
+    entries = []
+    for number, lowered in enumerate(variants):
+        variant, bytecode, circuit = lowered.variant, lowered.bytecode, lowered.variant.circuit
+        definition, code = code_table(prefix, f"code_{number}", bytecode.code)
+        yield definition
+        yield array("const double", f"{prefix}_inputs_{number}", circuit.inputs.tolist(), 5)
+        yield word_array(prefix, f"selectors_{number}", bytecode.selectors)
+        yield word_array(prefix, f"ratios_{number}", bytecode.ratios)
+        yield array("const int", f"{prefix}_offsets_{number}", (lowered.offsets.get(n, _NOT_FOUND) for n in names), 16)
+        entries.append(
+            f"{{{{{code}, {{{', '.join(map(str, bytecode.sections))}}},\n"
+            f"      {prefix}_inputs_{number}, {len(circuit.inputs)}, {sum(map(len, states.values()))}, "
+            f"{prefix}_selectors_{number}, {len(bytecode.selectors)}, {circuit.pieces},\n"
+            f"      {bytecode.outputs[0]}, {prefix}_ratios_{number}, {float(variant.log_scale)!r}}},\n"
+            f"     {lowered.lanes}, {prefix}_offsets_{number}}}"
+        )
+    yield array(f"const {prefix}_variant", f"{prefix}_variants", entries, 1)
+    members = [f"{prefix}_{member}" for member in ("variable_names", "state_names", "by_name", "columns", "variants")]
+    yield f"static const {prefix}_tables {prefix}_model = {{\n    {', '.join(members)}, {len(variants)}\n}};\n"

@@ -1,0 +1,164 @@
+/* Runs a circuit safely: in plain doubles first, and again in logarithms where the total is too small to trust. */
+
+#include "kernels.c"
+
+/* What an instruction depends on, and so how often it runs: once a call, once a case, or once a piece. */
+typedef enum { BN_FIXED, BN_CASE, BN_PIECE, BN_PHASES } bn_phase;
+
+enum { BN_FIRST_INDICATOR = 2 };
+
+typedef struct {
+    const bn_word *code;
+    size_t sections[2 * BN_PHASES + 1]; /* Where the upward and the downward pass of each phase start. */
+    const double *inputs;               /* The values of the first slots. */
+    size_t input_count, indicator_count;
+    const bn_word *selectors; /* The first slot and the size of each cutset variable. */
+    size_t selector_count;
+    bn_word pieces;
+    size_t root;
+    const bn_word *ratios; /* For each state that has a posterior: the slot of its weight, and of their total. */
+    double log_scale;
+} bn_program;
+
+/* Rows of findings on top of common weights, and where their answers go. One case is a row with no columns. */
+typedef struct {
+    const bn_program *program;
+    double *values;
+    size_t lanes;          /* How many doubles `values` has room for in each slot. */
+    const double *weights; /* Of each indicator; NULL for ones. */
+    double floor;          /* A total in plain doubles is trusted above this. */
+    size_t rows, column_count;
+    const bn_word *columns; /* The first indicator and the size of each column's variable. */
+    const int *findings;    /* Row by row; negative where missing. */
+    size_t first_ratio, ratio_count;
+    double *log_totals, *posteriors;
+    size_t row_step, state_step; /* Within `posteriors`. */
+} bn_job;
+
+BN_INLINE double bn_lift(bn_mode mode, double value)
+{
+    if (mode != BN_LOGS) return value;
+    return value == 1 ? 0 : value > 0 ? log(value) : -HUGE_VAL;
+}
+
+BN_INLINE void bn_set(bn_mode mode, double *values, size_t slot, double value)
+{
+    const size_t width = BN_WIDTH(mode);
+    const double lifted = bn_lift(mode, value);
+    for (size_t lane = 0; lane < width; lane++) values[slot * width + lane] = lifted;
+}
+
+static void bn_run_phase(bn_mode mode, const bn_job *job, bn_phase phase, int downward)
+{
+    const size_t *section = job->program->sections + 2 * (size_t)phase;
+    bn_execute(mode, job->values, job->program->code + section[0], job->program->code + section[downward ? 2 : 1]);
+}
+
+/* Sets up all that is the same in every row. A workspace carries nothing over from an earlier call. */
+BN_INLINE void bn_load(bn_mode mode, const bn_job *job, int downward)
+{
+    const bn_program *program = job->program;
+    for (size_t i = 0; i < program->input_count; i++) bn_set(mode, job->values, i, program->inputs[i]);
+    for (size_t i = 0; job->weights && i < program->indicator_count; i++)
+        bn_set(mode, job->values, BN_FIRST_INDICATOR + i, job->weights[i]);
+    bn_run_phase(mode, job, BN_FIXED, downward);
+}
+
+/* Sets the indicators for the rows from `row` on. Lanes past the last row repeat the first. */
+BN_INLINE void bn_enter_rows(bn_mode mode, const bn_job *job, size_t row)
+{
+    const size_t width = BN_WIDTH(mode);
+    const double nothing = bn_lift(mode, 0);
+    size_t starts[BN_LANES] = {0};
+    for (size_t lane = 0; lane < width; lane++)
+        starts[lane] = (row + lane < job->rows ? row + lane : row) * job->column_count;
+    for (size_t column = 0; column < job->column_count; column++) {
+        const size_t first = BN_LOW(job->columns[column]), size = BN_HIGH(job->columns[column]);
+        double *indicators = job->values + (BN_FIRST_INDICATOR + first) * width;
+        int found[BN_LANES] = {0};
+        BN_UNROLL for (size_t lane = 0; lane < width; lane++) found[lane] = job->findings[starts[lane] + column];
+        for (size_t state = 0; state < size; state++) {
+            const double weight = bn_lift(mode, job->weights ? job->weights[first + state] : 1);
+            for (size_t lane = 0; lane < width; lane++)
+                indicators[state * width + lane] = (found[lane] < 0) | (found[lane] == (int)state) ? weight : nothing;
+        }
+    }
+}
+
+/* Runs the indicators as they stand. The code itself adds up the pieces, if the circuit is conditioned. */
+static void bn_run(bn_mode mode, const bn_job *job, bn_word first_piece, bn_word end_piece, int downward)
+{
+    const bn_program *program = job->program;
+    bn_run_phase(mode, job, BN_CASE, downward);
+    for (bn_word piece = first_piece; program->selector_count && piece < end_piece; piece++) {
+        bn_word rest = piece;
+        for (size_t i = 0; i < program->selector_count; i++) {
+            const size_t first = BN_LOW(program->selectors[i]), size = BN_HIGH(program->selectors[i]);
+            for (size_t state = 0; state < size; state++) bn_set(mode, job->values, first + state, state == rest % size);
+            rest /= size;
+        }
+        bn_run_phase(mode, job, BN_PIECE, downward);
+    }
+}
+
+/* Answers every row in plain doubles. Returns how many cannot be trusted, and marks their totals with NaN. */
+BN_INLINE size_t bn_answer_plainly(bn_mode mode, const bn_job *job)
+{
+    const bn_program *program = job->program;
+    const size_t width = BN_WIDTH(mode);
+    size_t untrusted = 0;
+    bn_load(mode, job, job->ratio_count > 0);
+    for (size_t row = 0; row < job->rows; row += width) {
+        const size_t count = job->rows - row < width ? job->rows - row : width;
+        bn_enter_rows(mode, job, row);
+        bn_run(mode, job, 0, program->pieces, job->ratio_count > 0);
+        for (size_t lane = 0; lane < count; lane++) {
+            const double total = job->values[program->root * width + lane];
+            const int is_trusted = total > job->floor && total < HUGE_VAL;
+            job->log_totals[row + lane] = is_trusted ? log(total) + program->log_scale : (double)NAN;
+            untrusted += !is_trusted;
+        }
+        for (size_t i = 0; i < job->ratio_count; i++) {
+            const bn_word ratio = program->ratios[job->first_ratio + i];
+            const double *weight = job->values + BN_LOW(ratio) * width, *total = job->values + BN_HIGH(ratio) * width;
+            double quotients[BN_LANES] = {0}, *out = job->posteriors + row * job->row_step + i * job->state_step;
+            BN_UNROLL for (size_t lane = 0; lane < width; lane++) quotients[lane] = weight[lane] / total[lane];
+            if (count == width && job->row_step == 1) {
+                BN_UNROLL for (size_t lane = 0; lane < width; lane++) out[lane] = quotients[lane];
+            } else {
+                for (size_t lane = 0; lane < count; lane++) out[lane * job->row_step] = quotients[lane];
+            }
+        }
+    }
+    return untrusted;
+}
+
+/* Answers the marked rows again. Returns how many are impossible; their posteriors are NaN. */
+static size_t bn_answer_in_logs(const bn_job *job)
+{
+    const bn_program *program = job->program;
+    const double *values = job->values;
+    size_t impossible = 0;
+    bn_load(BN_LOGS, job, job->ratio_count > 0);
+    for (size_t row = 0; row < job->rows; row++) {
+        if (!isnan(job->log_totals[row])) continue;
+        bn_enter_rows(BN_LOGS, job, row);
+        bn_run(BN_LOGS, job, 0, program->pieces, job->ratio_count > 0);
+        job->log_totals[row] = values[program->root] + program->log_scale;
+        impossible += values[program->root] == -HUGE_VAL;
+        for (size_t i = 0; i < job->ratio_count; i++) {
+            const bn_word ratio = program->ratios[job->first_ratio + i];
+            const double log_posterior = values[BN_LOW(ratio)] - values[BN_HIGH(ratio)];
+            job->posteriors[row * job->row_step + i * job->state_step] = exp(log_posterior);
+        }
+    }
+    return impossible;
+}
+
+/* Returns the number of impossible rows. */
+static size_t bn_answer(const bn_job *job)
+{
+    const int is_wide = job->lanes == BN_LANES && job->rows > 2;
+    const size_t untrusted = is_wide ? bn_answer_plainly(BN_WIDE, job) : bn_answer_plainly(BN_PLAIN, job);
+    return untrusted ? bn_answer_in_logs(job) : 0;
+}

@@ -1,0 +1,108 @@
+"""Takes sums and products over from NumPy. Maximising and sampling stay with the NumPy runtime."""
+
+from functools import cached_property
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from ..numpy.circuit import Floats
+from ..numpy.evaluator import Answer, Evaluator, Pool, Question, cores
+from ..numpy.evidence import Batch, Case
+from ..numpy.semirings import LINEAR, LOG, Semiring
+from .binding import Runner
+from .bytecode import Bytecode, bytecode_of
+from .library import native_library
+
+_CHUNK_TERMS = 1 << 22
+"""The work in one call to C. Threads take chunks in turn, and an interrupt is noticed between them."""
+_CHUNK_FINDINGS = 1 << 16
+_OWN_SLOTS = 1 << 13
+"""A runner this small stays with its evaluator, outside the model's pool and its budget."""
+
+_BYTECODES: WeakKeyDictionary[Question, Bytecode] = WeakKeyDictionary()
+
+
+class NativeEvaluator(Evaluator):
+    def __init__(self, source: str, question: Question, inputs: Floats, log_scale: float, pool: Pool) -> None:
+        super().__init__(question, inputs, log_scale, pool)
+        self._library = native_library(source)
+        self._own: list[Runner] = []
+
+    def one(self, case: Case) -> tuple[float, list[float]]:
+        idle = self._own or self._idle(1)
+        try:
+            runner = idle.pop()
+        except IndexError:
+            runner, idle = self._new_runner(1), self._idle(1)
+        runner.weight_bytes[:] = case.buffer
+        runner.job.floor = case.floor
+        runner.answer(runner.address)
+        answers: list[Any] = runner.answers.tolist()
+        idle.append(runner)
+        return answers.pop(), answers
+
+    def run(self, semiring: Semiring, weights: Floats, pieces: range) -> Floats:
+        if self.circuit.max_level is not None or semiring not in (LINEAR, LOG):
+            return super().run(semiring, weights, pieces)
+        runner = self._runner(1)
+        outputs = runner.outputs(weights, semiring is LOG, pieces)
+        self._idle(1).append(runner)
+        return outputs
+
+    def many(self, batch: Batch) -> Answer:
+        columns, rows = batch.positions.shape
+        answer = Answer(np.empty(rows), np.empty((self.question.states, rows)))
+        budget, terms = self._pool.budget, self._terms
+        lanes = self._code.lanes(budget) if rows > 2 else 1
+        size = lanes * max(min(_CHUNK_TERMS // terms, _CHUNK_FINDINGS // (columns + 1) // lanes), 1)
+        starts = iter(range(0, rows, size))
+
+        def work() -> None:
+            runner = self._runner(lanes)
+            runner.answer_rows(batch, (slice(start, start + size) for start in starts), answer)
+            self._idle(lanes).append(runner)
+
+        fitting = (budget - self._code.code.nbytes) // (8 * self._code.doubles(lanes))
+        threads = min(cores(), rows // size, rows * terms // _CHUNK_TERMS, fitting)
+        if threads <= 1:
+            work()
+            return answer
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(threads - 1) as executor:
+            others = [executor.submit(work) for _ in range(threads - 1)]
+            try:
+                work()
+            finally:
+                for _ in starts:  # After an interrupt, leave the other threads nothing more to do.
+                    pass
+            for other in others:
+                other.result()
+        return answer
+
+    @cached_property
+    def _code(self) -> Bytecode:
+        if self.question not in _BYTECODES:
+            _BYTECODES[self.question] = bytecode_of(self.question)
+        return _BYTECODES[self.question]
+
+    @cached_property
+    def _terms(self) -> int:
+        return (self.circuit.terms + 1) * self.circuit.pieces
+
+    def _idle(self, lanes: int) -> list[Any]:
+        if lanes == 1 and self._code.slots <= _OWN_SLOTS:
+            return self._own
+        return self._pool.idle.setdefault((self.question, "native", lanes), [])
+
+    def _runner(self, lanes: int) -> Runner:
+        try:
+            runner: Runner = self._idle(lanes).pop()
+        except IndexError:
+            return self._new_runner(lanes)
+        return runner
+
+    def _new_runner(self, lanes: int) -> Runner:
+        self._pool.make_room(8 * self._code.doubles(lanes))
+        return Runner(self._library, self._code, self.circuit, self.question.indicators, self.log_scale, lanes)
