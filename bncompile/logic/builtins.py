@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cache
 from typing import TYPE_CHECKING, cast
 
 from bncompile.ir.validate import suggestion
@@ -112,10 +111,9 @@ def _has_value(context: Lowering, subject: Expression, scope: Scope, wanted: Wan
         variable = term.domain.variables[term.index]
     else:
         assert isinstance(term, Var)
-        carried = term.domain.variables
-        context.doubt(term, [i for i, v in enumerate(carried) if not vocabulary.is_readable(v, wanted)], span)
-        row = cache(wanted.mask)
-        return algebra.look_up(term, b"".join(row(vocabulary.states(v)) for v in carried))
+        mask, unreadable = vocabulary.over(term.domain, wanted)
+        context.doubt(term, unreadable, span)
+        return algebra.look_up(term, mask)
     if not vocabulary.is_readable(variable, wanted):
         context.refuse_truth(variable, span)
     return algebra.fact(variable, wanted.mask(vocabulary.states(variable)))

@@ -1,15 +1,13 @@
 """Reads the graph for queries from a CSV edge list, a GraphML file or a NetworkX graph."""
 
-import csv
-import io
 import os
-import unicodedata
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from itertools import islice
 from typing import Any
 
 from bncompile.errors import CompileError
+from bncompile.frontend.delimited import MAX_TITLE_ROWS, SEPARATORS, Malformed, fold, split_rows
 from bncompile.frontend.text import read_text, reading
 from bncompile.frontend.xmltree import Element, parse_xml
 from bncompile.ir import Network
@@ -17,7 +15,6 @@ from bncompile.ir.validate import repeated, suggestion
 from bncompile.logic.graph import Edge, Graph, Vertex, own_graph
 
 _COLUMNS = ("source", "target", "variable", "label")
-_MAX_TITLE_ROWS = 50
 _SYMBOL = 2
 """Names this short, such as a1 and A1, may well differ in case on purpose."""
 Attributes = Mapping[str, str]
@@ -62,7 +59,7 @@ class _Builder:
 
     def spell(self, kind: str, name: str, line: int | None) -> None:
         """Refuse a second spelling of a word, which would silently make it two things."""
-        first = self._spellings.setdefault((kind, _fold(name).rstrip(".")), name)
+        first = self._spellings.setdefault((kind, fold(name).rstrip(".")), name)
         if first != name and len(name) > _SYMBOL:
             cause = f"the {kind} {name!a} is also spelled {first!a}; spell them alike, or rename one"
             raise CompileError(cause, line=line)
@@ -84,9 +81,9 @@ class _Builder:
             raise CompileError("the graph is empty; list at least one edge")
         # A vertex that misses its variable by a hair would silently be always true.
         carried = {v.variable for v in self._vertices} | {e.variable for e in self._edges}
-        spare = {_fold(name): name for name, variable in self.variables.items() if variable not in carried}
+        spare = {fold(name): name for name, variable in self.variables.items() if variable not in carried}
         for vertex in self._vertices:
-            if vertex.variable is None and (meant := spare.get(_fold(vertex.name))):
+            if vertex.variable is None and (meant := spare.get(fold(vertex.name))):
                 raise CompileError(
                     f"the vertex {vertex.name!a} is nearly named like the variable {meant!a}; "
                     "spell it the same to carry that variable, or else rename it"
@@ -94,15 +91,11 @@ class _Builder:
         return Graph(tuple(self._vertices), tuple(self._edges), directed)
 
 
-def _fold(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).strip().casefold()
-
-
 def _from_csv(text: str, network: Network) -> Graph:
     builder = _Builder(network)
     header, rows = _find_header(text)
     for line, cells in rows:
-        if not any(cells) or [_fold(cell) for cell in cells] == header:
+        if not any(cells) or [fold(cell) for cell in cells] == header:
             continue
         if cells[0].startswith("#") and not any(cells[1:]):
             continue
@@ -130,34 +123,24 @@ def _from_csv(text: str, network: Network) -> Graph:
 
 def _find_header(text: str) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
     """The names of the columns, and the rows below them. The separator is the one that makes a header."""
-    for separator in ",;\t|":
+    for separator in SEPARATORS:
         rows = _rows(text, separator)
         try:
-            for line, cells in islice(rows, _MAX_TITLE_ROWS):
-                header = [_fold(cell) for cell in cells]
+            for line, cells in islice(rows, MAX_TITLE_ROWS):
+                header = [fold(cell) for cell in cells]
                 if "source" in header and "target" in header:
                     _check_header(header, line)
                     return header, rows
-        except _Malformed:
+        except Malformed:
             continue
     raise CompileError("found no header; start with the line source,target,variable (or give GraphML)", line=1)
 
 
-class _Malformed(CompileError):
-    pass
-
-
 def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    line = 1
-    try:
-        for cells in reader:
-            if any("\n" in cell and separator in cell for cell in cells):
-                raise _Malformed("a quoted cell runs on into later rows; close its quote", line=line)
-            yield line, [cell.strip() for cell in cells]
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise _Malformed(f"the row is not valid CSV: {error}", line=line) from None
+    for row in split_rows(text, separator):
+        if any("\n" in cell and separator in cell for cell in row.cells):
+            raise Malformed("a quoted cell runs on into later rows; close its quote", line=row.line)
+        yield row.line, [cell.strip() for cell in row.cells]
 
 
 def _check_header(header: list[str], line: int | None) -> None:
@@ -193,7 +176,7 @@ def _from_graphml(text: str, network: Network) -> Graph:
 
 
 def _key_name(key: Element) -> str:
-    return _fold(key.attributes.get("attr.name", key.attributes.get("id", "")))
+    return fold(key.attributes.get("attr.name", key.attributes.get("id", "")))
 
 
 def _required(element: Element, attribute: str) -> str:
@@ -211,7 +194,7 @@ def _data(element: Element, keys: Mapping[str | None, Element]) -> Attributes:
     }
     for data in element.all("data"):
         key = _required(data, "key")
-        found[_key_name(keys[key]) if key in keys else _fold(key)] = data.text
+        found[_key_name(keys[key]) if key in keys else fold(key)] = data.text
     return found
 
 

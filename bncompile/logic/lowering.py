@@ -75,9 +75,9 @@ class Lowering:
         self._statements[name.text] = statement
         return formula
 
-    def doubt(self, var: Var, elements: list[int], span: Span) -> None:
+    def doubt(self, var: Var, elements: frozenset[int], span: Span) -> None:
         if elements:
-            self.doubts.append(Doubt(var, frozenset(elements), span))
+            self.doubts.append(Doubt(var, elements, span))
 
     def refuse_truth(self, variable: int | None, span: Span) -> None:
         assert variable is not None
@@ -290,5 +290,5 @@ def _narrow(doubt: Doubt, guard: Formula) -> Doubt:
     elements = frozenset() if guard is FALSE else doubt.elements
     for part in algebra.conjuncts(guard):
         if isinstance(part, Test) and part.term is doubt.var:
-            elements = elements.intersection(doubt.var.domain.possible(part.mask))
+            elements = elements & frozenset(doubt.var.domain.possible(part.mask))
     return replace(doubt, elements=elements)

@@ -1,11 +1,11 @@
 """Turns the names of states into truth tables, and decides which variables `true(x)` can read."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 
 from bncompile.ir import Network
 from bncompile.ir.validate import suggestion
-from bncompile.logic.graph import Mask
+from bncompile.logic.graph import Domain, Mask
 from bncompile.logic.syntax.tree import Name
 
 _SPELLINGS = (("true", "false"), ("yes", "no"), ("present", "absent"), ("on", "off"), ("t", "f"), ("1", "0"))
@@ -34,13 +34,17 @@ def truth_values(states: tuple[str, ...]) -> list[bool | None] | None:
     return None
 
 
-@dataclass(frozen=True)
 class Vocabulary:
-    network: Network
+    def __init__(self, network: Network) -> None:
+        self.network = network
+        self._names = dict.fromkeys(state for variable in network.variables for state in variable.states)
+        self.over = cache(self._over)
 
-    @cached_property
-    def _names(self) -> dict[str, None]:
-        return dict.fromkeys(state for variable in self.network.variables for state in variable.states)
+    def _over(self, domain: Domain, wanted: Wanted) -> tuple[Mask, frozenset[int]]:
+        """The mask of the wanted states over a whole domain, and the elements that cannot be read."""
+        row = cache(wanted.mask)
+        unreadable = frozenset(i for i, v in enumerate(domain.variables) if not self.is_readable(v, wanted))
+        return b"".join(row(self.states(v)) for v in domain.variables), unreadable
 
     def states(self, variable: int | None) -> tuple[str, ...] | None:
         return None if variable is None else self.network.variables[variable].states

@@ -26,6 +26,14 @@ class Calculator:
     def get(self, slots):
         return self._values[slots]
 
+    def dense(self, sizes, left, right, axes, origin):
+        tables = [self.get(np.array(side.slots)).reshape(*(sizes[a] for a in side.axes), -1) for side in (left, right)]
+        product = np.einsum(tables[0], [*left.axes, ...], tables[1], [*right.axes, ...], [*axes, ...])
+        self.terms += np.prod(sizes)
+        first = self._used
+        self.put(product.reshape(-1, product.shape[-1]))
+        return range(first, self._used)
+
     def sums(self, left, right, group, count, origin=0):
         self.terms += len(group)
         return self.put(np.stack([np.bincount(group, p, count) for p in (self.get(left) * self.get(right)).T], 1))

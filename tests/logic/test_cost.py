@@ -84,6 +84,12 @@ def test_a_network_too_wide_for_any_query_is_refused():
         built(text, topology, families.with_random_sites, effort=0)
 
 
+def test_a_circuit_with_too_many_terms_is_refused(monkeypatch):
+    monkeypatch.setattr("bncompile.logic.automata.budget._TOTAL_PER_STATE", 1e-4)
+    with pytest.raises(TooLarge, match="the circuit for 'q' is past the limit on terms at width"):
+        harness.probability("q = value(v0) = s0", random_network(0))
+
+
 def test_an_unused_query_is_never_translated():
     network = random_network(0)
     queries = harness.queries_of("query a = exists x: value(x) = s0 query b = connected(vertices)", network)

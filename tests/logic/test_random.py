@@ -29,6 +29,31 @@ def test_random_formulas_agree_with_the_naive_evaluator(batch):
     assert undecided >= 5
 
 
+def test_dense_blocks_give_the_same_answers(monkeypatch):
+    monkeypatch.setattr("bncompile.logic.product.emit._MIN_DENSE_TERMS", 1)
+    monkeypatch.setattr("bncompile.logic.product.rows._ENTRIES_PER_TERM", 100)
+    for seed in range(3000, 3060):
+        network, graph, text = random_case(seed)
+        expected = naive.masses(parse(Source(text)), "q0", network, graph)
+        found = harness.masses(network, [harness.queries_of(text, network, graph)["q0"]])
+        np.testing.assert_allclose(found, expected, rtol=1e-12, err_msg=f"seed {seed}: {text}")
+
+
+def test_large_tables_run_as_dense_blocks_in_the_circuit():
+    random, names = np.random.default_rng(0), [f"v{i}" for i in range(6)]
+    parents = {v: names[:i] for i, v in enumerate(names[:3])} | dict.fromkeys(names[3:], names[:3])
+    parents["v5"] = names[1:5]
+    tables = {v: random.dirichlet(np.ones(12), [12] * len(parents[v])) for v in names}
+    network = bncompile.Network.from_arrays({v: [f"s{k}" for k in range(12)] for v in names}, parents, tables)
+    joint, worlds = enumerate_joint(network), np.indices(network.sizes)
+    holds = (worlds == 0).sum(axis=0) % 2 == 1
+    compilation = bncompile.Compilation(network, bncompile.Options(query="q = count({v | value(v) = s0}) mod 2 = 1"))
+    assert compilation.compiled.variants[-1].circuit.dense
+    found = bncompile.api.model_of(compilation).posterior("v0", {"q": "true"})
+    expected = (joint * holds).sum(axis=(1, 2, 3, 4, 5))
+    np.testing.assert_allclose(list(found.values()), expected / expected.sum(), rtol=1e-9)
+
+
 def test_several_queries_have_the_right_joint_distribution():
     for seed in range(1000, 1040):
         network, graph, text = random_case(seed, queries=3, depth=2)

@@ -38,6 +38,8 @@ from bncompile.logic.passes.quantifiers import edge_between
 
 Site = Element | int
 """Where a leaf is: at a vertex, at an edge, or at a network variable that is tested by name."""
+_FAN_IN = 16
+"""A wider conjunction becomes a tree, so that a leaf wakes only the parts above it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +127,10 @@ class Translation:
 
     def _connective(self, kind: type[Conjunction | Equivalence], operands: list[Formula]) -> Automaton:
         parts = [self._translate(operand) for operand in operands]
-        automaton = kind(parts)
+        level = parts
+        while len(level) > _FAN_IN:
+            level = [Conjunction(level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
+        automaton = kind(level)
         if automaton.is_inert:
             sites = tuple(dict.fromkeys(site for part in parts for site in self._support[part]))
             self._support[automaton] = sites

@@ -15,13 +15,17 @@ def simplify_property(node: Formula) -> Formula:
         return expanded
     if not is_local(node.vertices, node.vertex):
         named, definition = _name(node.vertex, node.vertices)
-        return guess(
-            [named],
-            conjoin(definition, simplify_property(replace(node, vertices=Member(node.vertex, named)))),
-        )
-    if not is_local(node.edges, node.edge):
+        rest = replace(node, vertices=Member(node.vertex, named))
+    elif not is_local(node.edges, node.edge):
         named, definition = _name(node.edge, node.edges)
-        return guess([named], conjoin(definition, simplify_property(replace(node, edges=Member(node.edge, named)))))
+        rest = replace(node, edges=Member(node.edge, named))
+    else:
+        return _prune(node)
+    return guess([named], conjoin(definition, simplify_property(rest)))
+
+
+def _prune(node: Property) -> Formula:
+    """From here on, an edge's predicate says also that both its ends are in the subgraph."""
     on_ends = (substitute(node.vertices, {node.vertex: end}) for end in ends(node.edge))
     node = replace(node, edges=conjoin(node.edges, *on_ends))
     if node.kind == "connected":

@@ -55,22 +55,33 @@ def build_queries(
     outline, gathered = outline_of(tree, reading), gather(tree, graph)
     budget = Budget(max_states)
     emitter = Emitter(builder, sizes, gathered.origins, budget)
+    run = None
     try:
-        root = emitter.emit(tree, outline, run_automaton(reading, outline, sizes, budget), tables, indicators)
+        run = run_automaton(reading, outline, sizes, budget)
+        root = emitter.emit(tree, outline, run, tables, indicators)
     except Overflow as overflow:
-        raise _refusal(queries, gathered.bags[gathered.origins[overflow.node]], max_states) from None
+        bag = gathered.bags[gathered.origins[overflow.node]]
+        width = max(len(bag.variables), len(bag.vertices), 2) - 1
+        raise (_too_many_terms(queries, width) if run else _too_many_states(queries, width, max_states)) from None
     states, rows = [1] * len(gathered.bags), [0] * len(gathered.bags)
     for node, bag in enumerate(gathered.origins):
         states[bag], rows[bag] = max(states[bag], emitter.states[node]), max(rows[bag], emitter.rows[node])
     return Product(root, gathered.bags, gathered.edges, tuple(states), tuple(rows))
 
 
-def _refusal(queries: Sequence[Query], bag: Bag, max_states: int) -> CompileError:
+def _too_many_terms(queries: Sequence[Query], width: int) -> CompileError:
+    return queries[0].span.error(
+        f"the circuit for {' and '.join(repr(query.name) for query in queries)} is past the limit on terms at width "
+        f"{width}; leave out what you do not need with --targets and --observed, or raise --max-states",
+        TooLarge,
+    )
+
+
+def _too_many_states(queries: Sequence[Query], width: int, max_states: int) -> CompileError:
     """Blames the binder that has taken the most work."""
     suspects = [(q, automaton) for q in queries for automaton in q.translation.automata if automaton.origin]
     query, culprit = max(suspects, key=lambda suspect: suspect[1].work, default=(queries[0], None))
     span = culprit.origin if culprit and culprit.origin else query.span
-    width = max(len(bag.variables), len(bag.vertices), 2) - 1
     advice = culprit.advice if culprit else "ask about fewer variables"
     return span.error(
         f"query {query.name!r} is past the budget of {max_states:,} automaton states: `{span}` has too many "

@@ -5,7 +5,6 @@ deterministic and each table is multiplied in once, so every world makes exactly
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,18 +14,13 @@ from bncompile.logic.arrays import Ints, distinct
 from bncompile.logic.automata.budget import Budget, Overflow
 from bncompile.logic.product.codes import Join, group
 from bncompile.logic.product.outline import Outline
+from bncompile.logic.product.rows import DenseProduct, Rows
 from bncompile.logic.product.run import Run
 from bncompile.logic.product.tree import Tree
 from bncompile.progress import track
 
-
-@dataclass(frozen=True)
-class _Rows:
-    scope: Scope
-    codes: Ints
-    states: Ints | None
-    """None where no query is under way."""
-    slots: Slots
+_MIN_DENSE_TERMS = 10_000
+"""A smaller join stays sparse, and shares its NumPy calls with the others of its depth."""
 
 
 class Emitter:
@@ -38,29 +32,30 @@ class Emitter:
 
     def emit(self, tree: Tree, outline: Outline, run: Run, tables: Sequence[Table], indicators: Sequence[Slots]) -> int:
         """The slot of the root."""
-        pending = dict(enumerate(map(_of_table, tables)))
+        pending = dict(enumerate(map(Rows.of, tables)))
         for number in track(range(len(tables), len(tree.parts)), "Building the circuit", len(tree.parts) - len(tables)):
             if number < tree.inputs:
                 leaf, states = outline.nodes[number].leaf, run.starts[number]
                 assert leaf is not None
-                rows = _Rows(leaf.variables, np.arange(len(states)), states, np.full(len(states), ONE))
+                rows = Rows(leaf.variables, np.arange(len(states)), states, np.full(len(states), ONE))
             else:
                 left, right = map(pending.pop, tree.children[number])
                 scope = tuple(sorted(v for v in tree.parts[number].open if v < len(self._sizes)))
                 with Overflow.at(number):
                     rows = self._join(number, left, right, scope, run)
-            self.rows[number] = len(rows.codes)
-            if rows.states is not None:
-                self.states[number] = int(rows.states.max(initial=0)) + 1
+            self.rows[number], self.states[number] = len(rows.codes), rows.count
             # Past the last leaf the queries are decided, and the rest is a plain junction tree.
             pending[number] = self._conclude(number, rows, run, indicators) if number == outline.top else rows
         (root,) = pending.values()
         return int(root.slots[0]) if len(root.slots) else ZERO
 
-    def _join(self, number: int, left: _Rows, right: _Rows, scope: Scope, run: Run) -> _Rows:
+    def _join(self, number: int, left: Rows, right: Rows, scope: Scope, run: Run) -> Rows:
         join = Join(left.codes, left.scope, right.codes, right.scope, self._sizes)
-        self._budget.check_rows(join.match.size, self._terms)
-        self._terms += join.match.size
+        if join.match.size >= _MIN_DENSE_TERMS:
+            dense = DenseProduct(left, right, scope, self._sizes)
+            if dense.beats(join.match.size):
+                return self._densely(number, dense, run)
+        self._charge(join.match.size)
         a, b = join.match.pairs()
         codes, states = join.codes(scope, a, b), None
         if left.states is not None and right.states is not None:
@@ -71,7 +66,20 @@ class Emitter:
             states = right.states[b]
         return self._sum(number, scope, codes, states, left.slots[a], right.slots[b])
 
-    def _conclude(self, number: int, rows: _Rows, run: Run, indicators: Sequence[Slots]) -> _Rows:
+    def _densely(self, number: int, dense: DenseProduct, run: Run) -> Rows:
+        rows, right_states = dense.build(self._builder, self._origins[number])
+        if number not in run.gluings:
+            return rows
+        assert rows.states is not None
+        self._charge(len(rows.codes))
+        states = run.gluings.pop(number)(rows.states, right_states)
+        return self._sum(number, rows.scope, rows.codes, states, rows.slots, np.full(len(states), ONE))
+
+    def _charge(self, terms: int) -> None:
+        self._budget.check_rows(terms, self._terms)
+        self._terms += terms
+
+    def _conclude(self, number: int, rows: Rows, run: Run, indicators: Sequence[Slots]) -> Rows:
         """Weigh each outcome by its indicators. Both truth values stay, so a rare one is never 1 - p."""
         count = len(run.outcomes)
         weights = np.full(count, ONE)
@@ -80,15 +88,9 @@ class Emitter:
             weights = self._builder.sums(weights, chosen, np.arange(count), count, self._origins[number])
         return self._sum(number, rows.scope, rows.codes, None, rows.slots, weights[rows.states])
 
-    def _sum(self, number: int, scope: Scope, codes: Ints, states: Ints | None, left: Slots, right: Slots) -> _Rows:
+    def _sum(self, number: int, scope: Scope, codes: Ints, states: Ints | None, left: Slots, right: Slots) -> Rows:
         if states is None:
             codes, groups = distinct(codes)
         else:
             codes, states, groups = group(codes, states)
-        return _Rows(scope, codes, states, self._builder.sums(left, right, groups, len(codes), self._origins[number]))
-
-
-def _of_table(table: Table) -> _Rows:
-    slots = np.transpose(table.slots, np.argsort(table.scope).tolist()).ravel()
-    codes = np.flatnonzero(slots != ZERO)
-    return _Rows(tuple(sorted(table.scope)), codes, None, slots[codes])
+        return Rows(scope, codes, states, self._builder.sums(left, right, groups, len(codes), self._origins[number]))

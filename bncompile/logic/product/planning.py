@@ -14,7 +14,7 @@ from bncompile.planner import Decomposition, Plan, Problem, plan
 _TERMS_PER_ROTATION = 1500
 """At an effort of one, a rotation is tried for each so many terms that the plan is expected to have."""
 _MAX_ROTATIONS = 20_000
-_TERMS_FOR_FULL_SEARCH = 5e8
+_TERMS_FOR_FULL_SEARCH = 2e9
 """The planner's own search gets the whole effort only if the plan has this many terms."""
 _OUTCLASSED = 30
 """A narrow tree that costs this many times as much as a sweep is not worth improving."""

@@ -1,0 +1,102 @@
+"""The tables of the product, as rows, and their multiplication as a dense block where few rows are missing."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+
+from bncompile.circuit.builder import ZERO, Builder, Slots, Table
+from bncompile.ir import Scope
+from bncompile.logic.arrays import Ints
+from bncompile.targets.numpy.circuit import Operand
+from bncompile.targets.numpy.layout import result_axes
+
+_LEFT, _RIGHT = -1, -2
+"""The axes for the states of the two operands. Other axes are variables."""
+_ENTRIES_PER_TERM, _DENSE_TERMS_PER_TERM = 1.5, 20
+"""How much of a dense block runs in the time of one sparse term."""
+_MAX_ENTRIES = 1 << 26
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The mass of each reachable pair of an assignment to the scope and a state."""
+
+    scope: Scope
+    codes: Ints
+    states: Ints | None
+    """None where no query is under way."""
+    slots: Slots
+    block: Operand | None = None
+    """The same table as a dense block wrote it, if one did. Its states, if any, are on the axis `_LEFT`."""
+
+    @classmethod
+    def of(cls, table: Table) -> "Rows":
+        slots = np.transpose(table.slots, np.argsort(table.scope).tolist()).ravel()
+        codes = np.flatnonzero(slots != ZERO)
+        return cls(tuple(sorted(table.scope)), codes, None, slots[codes])
+
+    @property
+    def count(self) -> int:
+        """Of states."""
+        return 1 if self.states is None else int(self.states.max(initial=0)) + 1
+
+
+class DenseProduct:
+    """The product of two tables over a scope, with an axis for the states of each that has any."""
+
+    def __init__(self, left: Rows, right: Rows, scope: Scope, sizes: Sequence[int]) -> None:
+        self._sides, self._scope = {_LEFT: left, _RIGHT: right}, scope
+        self._sizes = {v: sizes[v] for v in (*left.scope, *right.scope)}
+        self._sizes |= {axis: rows.count for axis, rows in self._sides.items()}
+        self._kept = (*scope, *self._sides)
+
+    def beats(self, sparse_terms: int) -> bool:
+        left, right = self._sides.values()
+        if not set(self._scope) >= set(left.scope) ^ set(right.scope):
+            return False
+        entries = sum(self._entries(axes) for axes in ((*left.scope, _LEFT), (*right.scope, _RIGHT), self._kept))
+        cost = entries / _ENTRIES_PER_TERM + prod(self._sizes.values()) / _DENSE_TERMS_PER_TERM
+        return cost < sparse_terms and entries <= _MAX_ENTRIES
+
+    def build(self, builder: Builder, origin: int) -> tuple[Rows, Ints]:
+        """The rows with the left operand's state, or else the right's, and the right operand's state in each."""
+        (left, in_left), (right, in_right) = map(self._operand, self._sides)
+        axes = result_axes(left, right, self._kept)
+        bag = list(dict.fromkeys(left.axes + right.axes))
+        left, right = (operand._replace(axes=tuple(map(bag.index, operand.axes))) for operand in (left, right))
+        out = builder.dense(self._shape(bag), left, right, tuple(map(bag.index, axes)), origin)
+
+        # Only the cells that some pair of rows reaches become rows.
+        number = {axis: i for i, axis in enumerate(self._sizes)}.__getitem__
+        subscripts = [list(map(number, (*rows.scope, axis))) for axis, rows in self._sides.items()]
+        kept = list(map(number, self._kept))
+        cells = np.flatnonzero(np.einsum(in_left, subscripts[0], in_right, subscripts[1], kept, optimize=True))
+        written = np.arange(out.start, out.stop).reshape(self._shape(axes))
+        slots = written.transpose([axes.index(axis) for axis in self._kept if axis in axes]).ravel()[cells]
+        codes, left_states, right_states = np.unravel_index(
+            cells, (self._entries(self._scope), *self._shape(self._sides))
+        )
+        has_left, has_right = (rows.states is not None for rows in self._sides.values())
+        states = left_states if has_left else right_states if has_right else None
+        block = Operand(out, tuple(max(axis, _LEFT) for axis in axes))
+        return Rows(self._scope, codes, states, slots, block), right_states
+
+    def _operand(self, axis: int) -> tuple[Operand, np.ndarray]:
+        """One side as the block reads it, and which of its cells are rows."""
+        rows, count = self._sides[axis], self._sizes[axis]
+        cells = rows.codes if rows.states is None else rows.codes * count + rows.states
+        present = np.zeros(self._shape((*rows.scope, axis)), np.float32)
+        present.flat[cells] = 1
+        if rows.block and len(rows.block.slots) == present.size:
+            return Operand(rows.block.slots, tuple(axis if a == _LEFT else a for a in rows.block.axes)), present
+        slots = np.full(present.size, ZERO)
+        slots[cells] = rows.slots
+        return Operand(slots, (*rows.scope, axis) if count > 1 else rows.scope), present
+
+    def _shape(self, axes: Iterable[int]) -> tuple[int, ...]:
+        return tuple(self._sizes[axis] for axis in axes)
+
+    def _entries(self, axes: Iterable[int]) -> int:
+        return prod(self._shape(axes))
