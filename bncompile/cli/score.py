@@ -59,6 +59,8 @@ def _report(summary: bncompile.Summary) -> Iterator[str]:
         yield f"note: left out {_count(summary.title_lines, 'line')} above the header"
     if summary.empty_rows:
         yield f"note: left out {_count(summary.empty_rows, 'empty row')}"
+    if summary.without_findings:
+        yield f"note: {_count(summary.without_findings, 'row')} with no findings got the priors"
     if summary.renamed:
         usual, actual = next(iter(summary.renamed.items()))
         yield f"note: {_count(len(summary.renamed), 'column name')} already in use, so {usual!r} is {actual!r}"

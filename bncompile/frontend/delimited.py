@@ -49,6 +49,6 @@ def split_rows(text: str, separator: str, first_line: int = 1) -> Iterator[Row]:
 
 def unclosed_quote(line: int) -> Malformed:
     return Malformed(
-        'a cell of this row starts with a quote but does not end with one; close it, and write a quote inside it as ""',
+        'a quoted cell runs on to the end of the file or past its closing quote; close it, and write a quote in it as ""',
         line=line,
     )

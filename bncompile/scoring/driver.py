@@ -45,6 +45,8 @@ class Summary:
     rows: int = 0
     empty_rows: int = 0
     """Rows without any text that were taken for layout, and left out."""
+    without_findings: int = 0
+    """Rows that observe nothing, and so got the priors. A row of totals or of units is one."""
     impossible: int = 0
     first_impossible: tuple[int, ...] = ()
     """The first ten of the rows that have probability zero."""
@@ -120,6 +122,7 @@ def _write(results: "Iterable[Scored | BadCell]", write: "Write", summary: Summa
             summary,
             rows=summary.rows + result.rows,
             empty_rows=summary.empty_rows + result.empty_rows,
+            without_findings=summary.without_findings + result.without_findings,
             impossible=summary.impossible + len(result.impossible),
             first_impossible=(*summary.first_impossible, *listed)[:LISTED_ROWS],
         )

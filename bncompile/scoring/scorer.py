@@ -28,6 +28,7 @@ class Scored:
     """The rows in the form that the sink writes."""
     rows: int
     empty_rows: int
+    without_findings: int
     impossible: Ints
     progress: float
 
@@ -63,7 +64,8 @@ class Scorer:
         results = [*(state for target in self.targets for state in posteriors[target].T), log_likelihood]
         scored = pa.Table.from_arrays([*table.columns, *results], schema=self.schema(table.schema))
         impossible = np.flatnonzero(log_likelihood == -np.inf)
-        return Scored(self.render(scored), len(table), empty_rows, impossible, block.progress)
+        without_findings = int((positions == UNOBSERVED).all(0).sum())
+        return Scored(self.render(scored), len(table), empty_rows, without_findings, impossible, block.progress)
 
     def _bad_cell(self, block: Block, table: pa.Table, row: int, observed: int) -> BadCell:
         column, variable = list(self.evidence.items())[observed]
@@ -79,5 +81,6 @@ def _positions(table: pa.Table, column: int, variable: Spellings) -> Ints:
         cells = pc.if_else(pc.is_nan(cells), None, cells)
     coded = as_text(cells, table.field(column).name).dictionary_encode(null_encoding="encode")
     found = (UNOBSERVED if text is None else variable.position(text) for text in coded.dictionary.to_pylist())
-    positions: Ints = np.array([_UNKNOWN if position is None else position for position in found], np.int32)
-    return positions.take(coded.indices.to_numpy())
+    known = np.array([_UNKNOWN if position is None else position for position in found], np.int32)
+    positions: Ints = known.take(coded.indices.to_numpy())
+    return positions

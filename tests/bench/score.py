@@ -63,7 +63,7 @@ def main():
             assert status == 0
             print(
                 f"{rows:,} rows: {seconds:.1f} s ({usage.ru_utime + usage.ru_stime:.1f} s of CPU), "
-                f"{usage.ru_maxrss >> 10} MB, {rows / seconds:,.0f} rows/s, {rows / seconds / theirs:.0f} times pyAgrum",
+                f"{usage.ru_maxrss >> 10} MB, {rows / seconds:,.0f} rows/s, {rows / seconds / theirs:.0f}x pyAgrum",
                 flush=True,
             )
 

@@ -100,3 +100,8 @@ def test_impossible_rows_keep_their_place(scored):
     assert [row[2:4] for row in rows[1:]] == [["1.0", "0.0"], ["nan", "nan"], ["0.0", "1.0"]]
     assert rows[2][4] == "-inf"
     assert (scored.summary.impossible, scored.summary.first_impossible) == (1, (2,))
+
+
+def test_rows_without_findings_are_counted(scored):
+    scored(CLEAN + "Total,,\n")
+    assert (scored.summary.rows, scored.summary.without_findings) == (4, 1)
