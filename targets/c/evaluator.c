@@ -80,7 +80,7 @@ BN_INLINE void bn_enter_rows(bn_mode mode, const bn_job *job, size_t row)
         for (size_t state = 0; state < size; state++) {
             const double weight = bn_lift(mode, job->weights ? job->weights[first + state] : 1);
             for (size_t lane = 0; lane < width; lane++)
-                indicators[state * width + lane] = (found[lane] < 0) | (found[lane] == (int)state) ? weight : nothing;
+                indicators[state * width + lane] = ((found[lane] < 0) | (found[lane] == (int)state)) ? weight : nothing;
         }
     }
 }

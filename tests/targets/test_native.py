@@ -1,0 +1,130 @@
+"""What only the native target promises: the whole Python API, any order of axes, and a safe build."""
+
+import ast
+import os
+import pickle
+import subprocess
+import sys
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from bncompile.targets.native import evaluator, library
+from bncompile.targets.numpy.circuit import Circuit, Dense, Operand, Sparse
+from bncompile.targets.numpy.evaluator import Pool, Question
+from bncompile.targets.numpy.semirings import LINEAR, LOG
+from numpy.testing import assert_allclose
+
+import bncompile
+from bncompile.codegen.bundle import bundle
+from bncompile.codegen.native import native_evaluator_type
+from tests.targets.harness import imported, needs_cc
+from tests.targets.test_c import PUMP
+
+pytestmark = needs_cc
+
+EVIDENCE = {"Alarm": "yes", "Flow": {"low", "zero"}}
+
+
+@pytest.mark.parametrize("planner", ["auto", "pearl"])
+def test_every_call_agrees_with_numpy(planner, tmp_path):
+    options = {"tunable": "Age,Silt", "map": "Age,Power", "planner": planner}
+    plain = bncompile.compile(PUMP, **options)
+    calls = [
+        lambda m: m.joint(["Age", "Silt"], EVIDENCE),
+        lambda m: m.mpe(EVIDENCE)[1],
+        lambda m: m.map(["Age", "Power"], EVIDENCE)[1],
+        lambda m: m.sample(50, EVIDENCE, seed=0)["Age"] == "new",
+        lambda m: m.sensitivity("Age", "new", EVIDENCE)["Silt"],
+        lambda m: list(m.rank_observations("Age", EVIDENCE).values()),
+        lambda m: m.intervene({"Silt": "yes"}).marginals(EVIDENCE)["Age"]["new"],
+        lambda m: m.with_parameters({"Age": [0.1, 0.9]}).log_probability(EVIDENCE),
+        lambda m: m.score_samples(np.zeros((0, 10), int)),
+    ]
+    with imported(bncompile.write(PUMP, tmp_path / "pump.py", native=True, **options)[0]) as module:
+        for model in module.MODEL, bncompile.compile(PUMP, native=True, **options):
+            copy = pickle.loads(pickle.dumps(model.intervene({})))
+            assert type(copy.engine.route(0).evaluator).__name__ == "NativeEvaluator"
+            for call in calls:
+                assert_allclose(call(copy), call(plain), 1e-10, 1e-14)
+
+
+def test_threads_share_a_model_and_a_batch(monkeypatch):
+    monkeypatch.setattr(evaluator, "_CHUNK_TERMS", 1000)
+    monkeypatch.setattr(evaluator, "cores", lambda: 3)
+    model, cases = bncompile.compile(PUMP, native=True), np.random.default_rng(0).integers(-1, 2, (501, 10))
+    expected = bncompile.compile(PUMP).score_samples(cases)
+    assert_allclose(model.score_samples(cases), expected, 1e-12, 1e-14)
+
+    def score(row):
+        return model.log_probability({v: s[i] for (v, s), i in zip(model.VARIABLES.items(), row) if i >= 0})
+
+    with ThreadPoolExecutor(4) as threads:
+        assert_allclose(list(threads.map(score, cases)), expected, 1e-12, 1e-14)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_dense_block_may_have_its_axes_in_any_order(seed):
+    rng = np.random.default_rng(seed)
+    sizes = tuple(map(int, rng.permutation([*rng.choice([1, 2, 3, 8, 9], 3), 11, rng.choice([2, 17, 150])])))
+    absent = rng.integers(4, size=len(sizes))
+    left, right, axes = (tuple(rng.permutation(np.flatnonzero(absent != i)).tolist()) for i in range(3))
+    a, b = (rng.random([sizes[axis] for axis in own]) for own in (left, right))
+    expected = np.einsum(a, left, b, right, axes).ravel()
+    inputs = np.concatenate([[0, 1], a.ravel(), b.ravel()])
+    operands = Operand(range(2, 2 + a.size), left), Operand(np.arange(2 + a.size, len(inputs)), right)
+    out = range(len(inputs), len(inputs) + expected.size)
+    circuit = Circuit(
+        inputs, (Dense(sizes, *operands, out, axes, 1, 0),), Sparse(*np.zeros((6, 0), int)), np.array(out)
+    )
+    native = native_evaluator_type()(Question(circuit, 0, [], range(0)), inputs, 0.0, Pool(None))
+    assert_allclose(native.run(LINEAR, np.zeros(0), range(1)), expected, 1e-12)
+    assert_allclose(native.run(LOG, np.zeros(0), range(1)), np.log(expected), 0, 1e-11)
+
+
+def test_bundled_modules_do_not_redefine_one_another():
+    names = Counter()
+    for node in ast.parse(bundle("bncompile.targets.native.model")).body:
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            names[node.name] += 1
+        elif isinstance(node, ast.Assign | ast.AnnAssign):
+            names.update(n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+@pytest.mark.parametrize("compiler", ["no-such-compiler", "false", "cc -include no-such-file.h", "'cc"])
+def test_a_missing_or_failing_compiler_is_explained(compiler, tmp_path, monkeypatch):
+    (path,) = bncompile.write(PUMP, tmp_path / "pump.py", native=True)
+    before = path.read_bytes()
+    monkeypatch.setenv("CC", compiler)
+    with pytest.raises(bncompile.CompileError, match="name one in CC"):
+        bncompile.write(PUMP, path, native=True, targets="Age")
+    with pytest.raises(ImportError, match="name one in CC"), imported(path):
+        pass
+    assert path.read_bytes() == before
+
+
+def test_the_cache_survives_a_race_and_a_damaged_file(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    script = f"import runpy; build = runpy.run_path({library.__file__!r})['native_library']\n"
+    script += "assert build('int f(void){return 7;}').f() == 7"
+    racers = [subprocess.Popen([sys.executable, "-c", script]) for _ in range(3)]
+    assert [racer.wait(60) for racer in racers] == [0] * 3
+    (kept,) = (tmp_path / "bncompile").iterdir()
+    assert kept.parent.stat().st_mode & 0o777 == 0o700
+    os.truncate(kept, 2000)
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_cache_that_others_can_write_to_is_not_used(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    (tmp_path / "bncompile").mkdir()
+    (tmp_path / "bncompile").chmod(0o777)
+    assert library.native_library("int f(void){return 8;}").f() == 8
+    assert not list((tmp_path / "bncompile").iterdir())
+
+
+def test_native_needs_a_python_output(tmp_path):
+    with pytest.raises(bncompile.CompileError, match=r"must end in \.py"):
+        bncompile.write(PUMP, tmp_path / "pump.c", native=True)
