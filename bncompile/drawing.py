@@ -23,6 +23,7 @@ def draw(
     evidence: Mapping[str, Any] | None = None,
     *,
     of: str | None = None,
+    title: str = "",
     **options: Unpack[Keywords],
 ) -> "graphviz.Digraph":
     """A picture of the "network", its "moral" graph, its "tree" or its "circuit".
@@ -30,7 +31,7 @@ def draw(
     The suffix of `output` picks the format; `.html` gets the page with every view. With queries, the tree and
     the circuit are those `of` one query, by default the first.
     """
-    from bncompile.views.inspection import Inspection
+    from bncompile.views.inspection import Inspection, title_of
     from bncompile.views.rendering import FORMATS, rendered
     from bncompile.views.report import report
 
@@ -42,8 +43,9 @@ def draw(
     defaults: Keywords = {"observed": named(list(evidence or {}), known, "evidence")}
     if show == "network" and suffix != ".html":
         defaults["effort"] = ONE_OFF_EFFORT  # The other views show the plan itself, so it must be the real one.
-    inspection = Inspection(Compilation(network, Options(**(defaults | options))), evidence)
-    picture = inspection.picture(show, of or next(iter(inspection.compilation.roles.queries), None))
+    compilation = Compilation(network, Options(**(defaults | options)))
+    inspection = Inspection(compilation, evidence, title or title_of(source, network))
+    picture = inspection.picture(show, of or next(iter(compilation.roles.queries), None))
     if output is not None:
         write_files({Path(output): report(inspection) if suffix == ".html" else rendered(picture, FORMATS[suffix])})
     return picture

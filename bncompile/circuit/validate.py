@@ -183,6 +183,7 @@ def _check_polynomial(compiled: Compiled, variant: Variant) -> None:
 
 def _check_tables(compiled: Compiled, tables: Tables) -> None:
     count = len(tables.sizes)
+    require(not compiled.tunable, "fixed tables stand beside tunable ones")
     require(len(tables.numbers) == len(compiled.variables) and _within(tables.numbers, 0, count), "a table is missing")
     sizes = [len(states) for states in compiled.variables.values()]
     require(_distinct(tables.numbers.tolist()) and tables.sizes[tables.numbers].tolist() == sizes, "a table is wrong")

@@ -28,8 +28,10 @@ def command(
     options: Keywords,
 ) -> None:
     """Draw the network with its posteriors, its moral graph, its tree or its circuit."""
+    from bncompile.views.inspection import title_of
+
     parsed = bncompile.read_network(network, options.get("encoding"))
     given = evidence(parsed, findings, evidence_file, options.get("encoding"))
-    picture = bncompile.draw(parsed, output, show, given, of=of, **options)
+    picture = bncompile.draw(parsed, output, show, given, of=of, title=title_of(network, parsed), **options)
     if output is None:
         print(picture.source, end="")

@@ -74,7 +74,7 @@ def derive(
     source: Any, target: str, state: Any, evidence: Mapping[str, Any], choices: Choices | None, options: Keywords
 ) -> Formula:
     network = as_network(source, options.get("encoding"))
-    if not network.directed or not network.normalised and not _has_distributions(network):
+    if not network.directed or not (network.normalised or _has_distributions(network)):
         raise CompileError("a formula needs a Bayesian network, but these tables are weights and not probabilities")
     queries = Compilation(network, Options(**options)).queries
     known = dict.fromkeys([*network.positions, *queries])

@@ -75,9 +75,8 @@ def _block_picture(circuit: ArithmeticCircuit, title: str, bags: Sequence[Sequen
     ]
     facts = [counted(len(blocks), "block"), counted(sizes.levels, "level"), counted(sizes.terms, "term")]
     facts += [counted(sizes.pieces, "piece")] * (sizes.pieces > 1)
-    picture = theme.canvas(len(blocks), " · ".join([title, *facts]), keys, rankdir="LR", nodesep="0.1", ranksep="0.3")
-    if len(blocks) > 2 * theme.CROWDED:
-        picture.graph_attr.update(layout="sfdp", overlap="false", sep="+4")
+    picture = theme.canvas(len(blocks), " · ".join([title, *facts]), keys, rankdir="LR", nodesep="0.1")
+    picture.graph_attr.update(ranksep=theme.rank_gap(len(blocks)))
     picture.node_attr.update(margin="0.07,0.02", height="0.25")
     greatest = max(block.terms for block in blocks)
     holders = Counter(variable for bag in bags for variable in bag)

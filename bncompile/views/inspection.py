@@ -1,8 +1,10 @@
 """Gathers what the pictures show from a compilation, building no more than each of them needs."""
 
 import math
+import os
 from collections.abc import Mapping
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import graphviz
@@ -12,9 +14,9 @@ from bncompile.circuit.public import ArithmeticCircuit
 from bncompile.compilation import Compilation
 from bncompile.errors import CompileError, TooLarge
 from bncompile.inspectable import InspectableModel
+from bncompile.ir import Network
 from bncompile.planner import loop_cutset
-from bncompile.roles import named
-from bncompile.targets.numpy.names import is_missing
+from bncompile.targets.numpy.names import is_missing, suggestion
 from bncompile.views.circuit import circuit_picture
 from bncompile.views.network import Beliefs, moral_picture, network_picture
 from bncompile.views.tree import Bag, BagTree, tree_picture
@@ -22,11 +24,18 @@ from bncompile.views.tree import Bag, BagTree, tree_picture
 VIEWS = ("network", "moral", "tree", "circuit")
 
 
+def title_of(source: Any, network: Network) -> str:
+    """Many tools save every network under the name "unknown", and then the file's name says more."""
+    is_nameless = network.name.lower() in ("unknown", "network", "") and isinstance(source, str | os.PathLike)
+    return Path(source).name.split(".")[0] if is_nameless else network.name
+
+
 class Inspection:
     """Where a method takes a `query`, None stands for the network alone."""
 
-    def __init__(self, compilation: Compilation, evidence: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, compilation: Compilation, evidence: Mapping[str, Any] | None = None, title: str = "") -> None:
         self.compilation, self.network = compilation, compilation.network
+        self.title = title or title_of(compilation.source, self.network)
         self.evidence = {str(name): value for name, value in (evidence or {}).items() if not is_missing(value)}
 
     @cached_property
@@ -76,20 +85,21 @@ class Inspection:
         return BagTree(tuple(bags), product.edges, names + ["(hidden)"] * (count - len(names)))
 
     def picture(self, view: str, query: str | None = None) -> graphviz.Digraph:
-        compilation, title = self.compilation, self.network.name
+        compilation, title = self.compilation, query or self.title
         if view not in VIEWS:
             raise CompileError(f"there is no view {view!r}; choose from {', '.join(VIEWS)}")
-        if query is not None:
-            (title,) = named([query], compilation.roles.queries, "--of")
+        if query is not None and query not in compilation.roles.queries:
+            raise CompileError(f"--of: there is no query {query!r}; {suggestion(query, compilation.roles.queries)}")
+        if self.evidence:
+            self.model.engine.encoder.case(self.evidence)  # Mistyped evidence is an error even where it is not shown.
         if view == "network":
             cutset = tuple(v for v in loop_cutset(compilation.factors.problem()) if v < len(self.network.variables))
-            return network_picture(self.network, self.shown, cutset, self.beliefs)
+            return network_picture(self.network, self.shown, cutset, self.beliefs, self.title)
         if view == "moral":
             names, shown = compilation.variable_names, compilation.factors.variables
-            return moral_picture(compilation.plan, names, shown, self.network.name)
+            return moral_picture(compilation.plan, names, shown, self.title)
         tree = self.tree(query)
         if view == "tree":
             return tree_picture(tree, title)
-        self.model.engine.encoder.case(self.evidence)  # Blocks show no values, but mistyped evidence is still an error.
         bags = [[tree.names[v] for v in bag.variables] for bag in tree.bags]
         return circuit_picture(self.circuit(query), title, self.evidence, bags)

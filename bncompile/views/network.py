@@ -23,7 +23,9 @@ class Beliefs:
     remark: str = ""
 
 
-def network_picture(network: Network, shown: Sequence[int], cutset: Scope, beliefs: Beliefs) -> graphviz.Digraph:
+def network_picture(
+    network: Network, shown: Sequence[int], cutset: Scope, beliefs: Beliefs, title: str
+) -> graphviz.Digraph:
     """`shown` holds the parents of each of its variables. Queries stand apart, with no arcs."""
     queries = [query for query in beliefs.posteriors if query not in network.positions]
     keys = [
@@ -31,8 +33,10 @@ def network_picture(network: Network, shown: Sequence[int], cutset: Scope, belie
         *[Key("loop cutset", theme.ORANGE, "white")] * bool(cutset),
         *[Key("query", theme.LINE, theme.PALE_PURPLE)] * bool(queries),
     ]
-    caption = " · ".join(filter(None, [network.name, counted(len(shown), "variable"), beliefs.remark]))
-    picture = theme.canvas(len(shown), caption, keys, nodesep="0.25", ranksep=str(0.35 + min(len(shown) / 400, 2)))
+    caption = " · ".join(filter(None, [title, counted(len(shown), "variable"), beliefs.remark]))
+    picture = theme.canvas(len(shown), caption, keys, nodesep="0.25", ranksep=theme.rank_gap(len(shown)))
+    if len(shown) > 3 * theme.CROWDED:
+        picture.graph_attr.update(theme.SPREAD, sep="+14")
     picture.node_attr.update(margin="0.07,0.04", height="0.3")
     cut = set(cutset)
     for v in shown:
@@ -81,21 +85,25 @@ def _percent(share: float) -> str:
 
 def moral_picture(plan: Plan, names: Sequence[str], shown: Sequence[int], title: str) -> graphviz.Digraph:
     moral = _pairs(plan.problem.scopes)
-    fill = _pairs(plan.decomposition.bags) - moral
+    # A variable with one possible state costs nothing, so a plan puts it in any bag. Its fill edges would be noise.
+    sizes = plan.problem.sizes
+    fill = _pairs(tuple(v for v in bag if sizes[v] > 1) for bag in plan.decomposition.bags) - moral
     parents = plan.problem.parents
     arcs = moral if parents is None else _pairs((u, v) for v, family in enumerate(parents) for u in family)
     kinds = [
-        (fill, Key("fill edge", theme.ORANGE), {"style": "dashed", "len": "1.5"}),
+        (fill, Key("fill edge", theme.ORANGE), {"style": "dashed", "len": "1.3", "weight": "0.3"}),
         (moral - arcs, Key("married parents", theme.BLUE), {}),
-        (arcs, Key("edge of the network", theme.MUTED), {}),
+        (arcs, Key("edge of the network", theme.LINE), {}),
     ]
     caption = f"{title} · {counted(len(moral), 'edge')} and {counted(len(fill), 'fill edge')} · width {plan.width}"
-    is_crowded = len(shown) > theme.CROWDED
-    layout = {"layout": "sfdp" if is_crowded else "neato", "overlap": "false", "sep": "+4" if is_crowded else "+12"}
+    layout = theme.SPREAD if len(shown) > theme.CROWDED else {"layout": "neato", "overlap": "vpsc", "sep": "+8"}
     keys = [key for edges, key, _ in reversed(kinds) if edges]
     picture = theme.canvas(len(shown), caption, keys, **layout, splines="line" if len(shown) > 60 else "true")
     picture.node_attr.update(margin="0.08,0.03", height="0.28", width="0.3", fillcolor=theme.PALE_BLUE)
-    picture.edge_attr.update(dir="none", penwidth="1.2", len="1.2")
+    picture.edge_attr.update(dir="none", penwidth="1.2", len="1.1")
+    if len(shown) > theme.CROWDED:
+        picture.graph_attr.update(overlap_scaling="-6")
+        picture.edge_attr.update(penwidth="0.6")
     for v in shown:
         picture.node(f"v{v}", f"<{name(names[v])}>", **{"class": f"v{v}"})
     for edges, key, style in kinds:

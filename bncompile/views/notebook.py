@@ -25,7 +25,7 @@ def network_bundle(network: Network) -> Bundle:
     """The structure alone: posteriors would need a compilation."""
     shown = range(len(network.variables))
     summary = f"<Network {network.name!r}: {counted(len(shown), 'variable')}>"
-    return _bundle(summary, len(shown), lambda: network_picture(network, shown, (), Beliefs()))
+    return _bundle(summary, len(shown), lambda: network_picture(network, shown, (), Beliefs(), network.name))
 
 
 def plan_bundle(plan: Plan, names: Sequence[str] = ()) -> Bundle:

@@ -45,7 +45,7 @@ def report(inspection: Inspection) -> bytes:
     return (
         Template(page["html"])
         .substitute(
-            title=html.escape(network.name),
+            title=html.escape(inspection.title),
             style=page["css"],
             script=page["js"],
             pictures="\n".join(templates),

@@ -14,11 +14,13 @@ BLUE, PALE_BLUE = "#3b76c4", "#e4eefa"
 GREEN, PALE_GREEN = "#1f9169", "#d9f3e7"
 ORANGE, PALE_ORANGE = "#dd6b14", "#fff0dc"
 PURPLE, PALE_PURPLE = "#7c5cc4", "#eee8fb"
-HEAT = ("#ffffff", "#fff6e3", "#fee3b3", "#fdc180", "#f9996a")
+HEAT = ("#ffffff", "#fff8ea", "#feecc8", "#fdd5a0", "#fbb184")
 
 MAX_NODES = 10_000
 CROWDED = 150
 """With more nodes than this, a layout trades beauty for speed."""
+SPREAD = {"layout": "sfdp", "overlap": "prism", "overlap_scaling": "-2.5", "sep": "+4"}
+"""The layout of a large network, which ranks would stretch into a thin band."""
 _LONGEST_NAME = 48
 
 
@@ -40,12 +42,17 @@ def canvas(nodes: int, caption: str, keys: Sequence[Key], **attributes: Any) -> 
     font = {"fontname": "Helvetica,Arial,sans-serif", "fontcolor": INK, "fontsize": "11"}
     graph = font | {"label": _legend(caption, keys), "pad": "0.2", "outputorder": "edgesfirst", "bgcolor": "white"}
     if nodes > CROWDED:
-        graph |= {"nslimit": "1", "nslimit1": "1", "mclimit": "0.3", "splines": "line", "labelloc": "t"}
+        graph |= {"nslimit": "3", "nslimit1": "3", "mclimit": "0.5", "splines": "line", "labelloc": "t"}
     return graphviz.Digraph(
         graph_attr=graph | attributes,
         node_attr=font | {"shape": "box", "style": "rounded,filled", "color": LINE, "fillcolor": "white"},
         edge_attr=font | {"color": LINE, "arrowsize": "0.7"},
     )
+
+
+def rank_gap(nodes: int) -> str:
+    """In inches. Long ranks need room between them, or their edges run together."""
+    return f"{0.35 + min(nodes / 500, 2):.2f}"
 
 
 def text(words: str) -> str:
@@ -64,10 +71,10 @@ def small(markup: str, colour: str = MUTED) -> str:
     return f'<font point-size="9" color="{colour}">{markup}</font>'
 
 
-def table(rows: Sequence[str], padding: int = 1) -> str:
+def table(rows: Sequence[str], padding: int = 1, attributes: str = "") -> str:
     """Each row is the markup of its cells."""
     body = "".join(f"<tr>{row}</tr>" for row in rows)
-    return f'<table border="0" cellspacing="0" cellpadding="{padding}">{body}</table>'
+    return f'<table border="0" cellspacing="0" cellpadding="{padding}" {attributes}>{body}</table>'
 
 
 def lines(*markups: str) -> str:
@@ -75,8 +82,8 @@ def lines(*markups: str) -> str:
     return f"<{table([f'<td>{markup}</td>' for markup in markups])}>"
 
 
-def swatch(width: int, height: int, colour: str) -> str:
-    return f'<td fixedsize="true" width="{width}" height="{height}" bgcolor="{colour}"></td>'
+def swatch(width: int, height: int, colour: str, attributes: str = "") -> str:
+    return f'<td fixedsize="true" width="{width}" height="{height}" bgcolor="{colour}" {attributes}></td>'
 
 
 def heat(cost: int, greatest: int) -> str:
@@ -95,10 +102,11 @@ def counted(count: int, noun: str) -> str:
 
 def _legend(caption: str, keys: Sequence[Key]) -> str:
     def cells(key: Key) -> str:
-        mark = swatch(18, 2, key.colour)
+        mark, height = swatch(14, 2, key.colour), 2
         if key.fill is not None:
-            mark = f'<td border="1" color="{key.colour}"{swatch(14, 10, key.fill)[3:]}'
-        return f"<td>{table([mark], 0)}</td><td>{small(key.meaning)}</td>"
+            mark, height = swatch(14, 10, key.fill, f'border="1" color="{key.colour}"'), 10
+        held = table([mark], 0, f'align="right" fixedsize="true" width="14" height="{height}"')
+        return f'<td>{held}</td><td align="left">{small(key.meaning)}</td>'
 
     legend = [table(['<td width="8"></td>'.join(map(cells, keys))], 2)] if keys else []
     return lines(" ", text(caption), *legend)

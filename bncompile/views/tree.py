@@ -12,8 +12,8 @@ from bncompile.planner import Plan
 from bncompile.views import theme
 from bncompile.views.theme import Key, counted, name, small
 
-_LINE = 30
-"""Characters of names on one line of a bag."""
+_LINE = 24
+"""Characters on one line of a bag, unless two of its names need more."""
 
 
 @dataclass(frozen=True)
@@ -63,10 +63,8 @@ def tree_picture(tree: BagTree, title: str) -> graphviz.Digraph:
     ]
     caption = f"{title} · {counted(len(tree.bags), 'bag')} · width {tree.width} · {amount(tree.terms)} terms"
     picture = theme.canvas(len(tree.bags), caption, keys, nodesep="0.18", ranksep="0.35")
-    if len(tree.bags) > 12:
-        picture.graph_attr.update(rankdir="LR", nodesep="0.1")
-    if len(tree.bags) > theme.CROWDED:
-        picture.graph_attr.update(layout="sfdp", overlap="false", sep="+6")
+    if len(tree.bags) > 40:
+        picture.graph_attr.update(rankdir="LR", nodesep="0.1", ranksep=theme.rank_gap(len(tree.bags)))
     picture.node_attr.update(margin="0.08,0.04", height="0.3")
     picture.edge_attr.update(dir="none", penwidth="1.4")
     greatest = max(bag.terms for bag in tree.bags)
@@ -94,9 +92,9 @@ def _label(tree: BagTree, number: int) -> str:
 
 def _wrapped(markups: Sequence[str], names: Sequence[str]) -> Iterator[str]:
     line: list[str] = []
-    length = 0
+    length, limit = 0, max(_LINE, 2 * max(map(len, names), default=0) + 2)
     for markup, plain in zip(markups, names):
-        if line and length + len(plain) > _LINE:
+        if line and length + len(plain) > limit:
             yield ", ".join(line) + ","
             line, length = [], 0
         line.append(markup)

@@ -6,7 +6,6 @@ from bncompile.ir import Factor, Network, Variable
 from tests.networks import enumerate_joint
 
 QUERY = "same = value(a) = s0 <-> value(f) = s0"
-SAMPLE_OPTIONS = {"query": QUERY, "tunable": "a"}
 
 
 def wide_network(size=6):

@@ -109,6 +109,6 @@ def test_a_model_keeps_its_network_and_plan():
 
 
 @needs_corpus
-@pytest.mark.parametrize(("name", "ace"), [("alarm", 2_830), ("pathfinder", 37_146)])
+@pytest.mark.parametrize(("name", "ace"), [("alarm", 2_830), ("pathfinder", 37_146), ("water", 55_184)])
 def test_no_more_edges_than_ace(name, ace):
     assert bncompile.compile(CORPUS / "networks" / f"{name}.bif.gz").circuit.scalar.edges <= ace

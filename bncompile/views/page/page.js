@@ -15,6 +15,7 @@ const circuit = () => data.circuits[state.circuit];
 const count = (n) => n.toLocaleString("en-US");
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const probability = (p) => (p && p < 1e-4 ? p.toExponential(2) : p.toFixed(4));
+const isPerCircuit = (view) => view === "tree" || view === "circuit";
 const isBag = (id) => id?.[0] === "b";
 
 // ---- Building elements
@@ -118,7 +119,7 @@ function mark() {
   for (const node of document.querySelectorAll("#stage .node, #cost tbody tr")) {
     node.classList.toggle("marked", marked.has(node.classList[1]));
   }
-  stage.classList.toggle("marking", stage.querySelector(".marked") !== null && state.view !== "network");
+  stage.classList.toggle("marking", stage.querySelector(".marked") !== null && isPerCircuit(state.view));
   const id = state.selected;
   byId("details").replaceChildren(...(id === null ? overview() : isBag(id) ? bagDetails(id) : itemDetails(id)));
 }
@@ -220,7 +221,7 @@ function show(view) {
   byId("cost").hidden = view !== "cost";
   byId("picture").hidden = view === "cost";
   byId("cost").replaceChildren(...(view === "cost" ? costTable() : []));
-  const template = byId(view === "tree" || view === "circuit" ? `${view}-${state.circuit}` : view);
+  const template = byId(isPerCircuit(view) ? `${view}-${state.circuit}` : view);
   stage.replaceChildren(...(view === "cost" ? [] : [template.content.cloneNode(true)]));
   const box = stage.querySelector("svg")?.viewBox.baseVal;
   camera.whole = box && { x: box.x, y: box.y, width: box.width, height: box.height };
