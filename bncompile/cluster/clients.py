@@ -1,6 +1,7 @@
 """Makes the Dask client that `--scheduler` or `--workers` asks for."""
 
 import logging
+import signal
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
@@ -42,7 +43,9 @@ def connect(scheduler: str | None = None, workers: int | None = None) -> "Iterat
                 memory_limit=0,
                 silence_logs=logging.CRITICAL,
             )
-            yield stack.enter_context(distributed.Client(stack.enter_context(local), set_as_default=False))
+            client = stack.enter_context(distributed.Client(stack.enter_context(local), set_as_default=False))
+            client.run(_ignore_interrupts)
+            yield client
             return
         seconds = dask.config.get("bncompile.timeout", _CONNECT_SECONDS)
         try:
@@ -53,3 +56,8 @@ def connect(scheduler: str | None = None, workers: int | None = None) -> "Iterat
                 "prints, or use --workers N"
             ) from None
         yield stack.enter_context(client)
+
+
+def _ignore_interrupts() -> None:
+    """Ctrl-C reaches every process of the terminal, but it is the client that shuts the workers down."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -49,6 +49,6 @@ def split_rows(text: str, separator: str, first_line: int = 1) -> Iterator[Row]:
 
 def unclosed_quote(line: int) -> Malformed:
     return Malformed(
-        'a quoted cell runs on to the end of the file or past its closing quote; close it, and write a quote in it as ""',
+        "a quoted cell runs on to the file's end or past its closing quote; close it, and double any quote in it",
         line=line,
     )
