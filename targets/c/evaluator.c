@@ -85,20 +85,27 @@ BN_INLINE void bn_enter_rows(bn_mode mode, const bn_job *job, size_t row)
     }
 }
 
-/* Runs the indicators as they stand. The code itself adds up the pieces, if the circuit is conditioned. */
-static void bn_run(bn_mode mode, const bn_job *job, bn_word first_piece, bn_word end_piece, int downward)
+/* Runs some pieces, if the circuit is conditioned. Their code adds to totals that the code for a case has cleared. */
+static void bn_add_pieces(bn_mode mode, const bn_job *job, bn_word first_piece, bn_word end_piece, int downward)
 {
     const bn_program *program = job->program;
-    bn_run_phase(mode, job, BN_CASE, downward);
     for (bn_word piece = first_piece; program->selector_count && piece < end_piece; piece++) {
         bn_word rest = piece;
         for (size_t i = 0; i < program->selector_count; i++) {
             const size_t first = BN_LOW(program->selectors[i]), size = BN_HIGH(program->selectors[i]);
-            for (size_t state = 0; state < size; state++) bn_set(mode, job->values, first + state, state == rest % size);
+            for (size_t state = 0; state < size; state++)
+                bn_set(mode, job->values, first + state, state == rest % size);
             rest /= size;
         }
         bn_run_phase(mode, job, BN_PIECE, downward);
     }
+}
+
+/* Runs the indicators as they stand. */
+static void bn_run(bn_mode mode, const bn_job *job)
+{
+    bn_run_phase(mode, job, BN_CASE, job->ratio_count > 0);
+    bn_add_pieces(mode, job, 0, job->program->pieces, job->ratio_count > 0);
 }
 
 /* Answers every row in plain doubles. Returns how many cannot be trusted, and marks their totals with NaN. */
@@ -111,7 +118,7 @@ BN_INLINE size_t bn_answer_plainly(bn_mode mode, const bn_job *job)
     for (size_t row = 0; row < job->rows; row += width) {
         const size_t count = job->rows - row < width ? job->rows - row : width;
         bn_enter_rows(mode, job, row);
-        bn_run(mode, job, 0, program->pieces, job->ratio_count > 0);
+        bn_run(mode, job);
         for (size_t lane = 0; lane < count; lane++) {
             const double total = job->values[program->root * width + lane];
             const int is_trusted = total > job->floor && total < HUGE_VAL;
@@ -143,7 +150,7 @@ static size_t bn_answer_in_logs(const bn_job *job)
     for (size_t row = 0; row < job->rows; row++) {
         if (!isnan(job->log_totals[row])) continue;
         bn_enter_rows(BN_LOGS, job, row);
-        bn_run(BN_LOGS, job, 0, program->pieces, job->ratio_count > 0);
+        bn_run(BN_LOGS, job);
         job->log_totals[row] = values[program->root] + program->log_scale;
         impossible += values[program->root] == -HUGE_VAL;
         for (size_t i = 0; i < job->ratio_count; i++) {

@@ -147,7 +147,8 @@ static void bn_multiply_panel(double *values, const bn_tile *tile, size_t s, siz
     for (size_t m = 0; m < rows.size; m += BN_PANEL_ROWS) {
         double sums[BN_PANEL_ROWS][BN_LANES] = {{0}};
         const double *left[BN_PANEL_ROWS];
-        BN_UNROLL for (size_t i = 0; i < BN_PANEL_ROWS; i++) left[i] = matrix + rows.terms[m + i < rows.size ? m + i : m];
+        BN_UNROLL for (size_t i = 0; i < BN_PANEL_ROWS; i++)
+            left[i] = matrix + rows.terms[m + i < rows.size ? m + i : m];
         for (size_t k = 0; k < inner.size; k++) {
             BN_UNROLL for (size_t i = 0; i < BN_PANEL_ROWS; i++) {
                 const double factor = left[i][BN_LOW(inner.terms[k])];
@@ -176,7 +177,8 @@ static void bn_multiply(double *values, const bn_tile *tile, double *panel)
         const double *matrix = values + BN_HIGH(tile->shift + tile->stack.terms[s]);
         for (size_t first = 0; first < columns.size; first += BN_LANES) {
             size_t at[BN_LANES];
-            for (size_t j = 0; j < BN_LANES; j++) at[j] = BN_HIGH(columns.terms[first + j < columns.size ? first + j : 0]);
+            for (size_t j = 0; j < BN_LANES; j++)
+                at[j] = BN_HIGH(columns.terms[first + j < columns.size ? first + j : 0]);
             for (size_t k = 0; k < inner.size; k++) {
                 const double *row = matrix + BN_HIGH(inner.terms[k]);
                 BN_UNROLL for (size_t j = 0; j < BN_LANES; j++) panel[k * BN_LANES + j] = row[at[j]];

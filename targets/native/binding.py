@@ -86,12 +86,14 @@ class Runner:
         # Views, and an argument that needs no conversion, keep a call on a small network near a microsecond.
         self.weight_bytes, self.answers = self.weights.view(np.uint8).data, answers.data
         self.address, self.answer = ctypes.byref(self.job), library.bn_answer_job
-        self._run_pieces = library.bn_run_pieces
+        self._library = library
 
-    def outputs(self, weights: Floats, in_logs: bool, pieces: range) -> Floats:
-        """Every output of the circuit, summed over some pieces. With `in_logs` the weights are logarithms too."""
+    def outputs(self, weights: Floats, in_logs: bool, chunks: Iterable[range]) -> Floats:
+        """Every output, summed over some chunks of pieces. With `in_logs` the weights are logarithms too."""
         self.weights[:] = weights
-        self._run_pieces(self.address, c_int(in_logs), c_uint64(pieces.start), c_uint64(pieces.stop))
+        self._library.bn_start_case(self.address, c_int(in_logs))
+        for pieces in chunks:
+            self._library.bn_continue_case(self.address, c_int(in_logs), c_uint64(pieces.start), c_uint64(pieces.stop))
         return self.values.take(self.code.outputs)
 
     def answer_rows(self, batch: Batch, chunks: Iterable[slice], answer: Answer) -> None:

@@ -5,13 +5,14 @@ Within each phase the upward pass comes first, and P(e) alone stops there.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..numpy.circuit import ONE, ZERO, Circuit, Dense, Ints, boundaries, runs
 from ..numpy.evaluator import Question
-from ..numpy.schedule import PHASE_DEPTH, Phase, carried_slots, depths
+from ..numpy.schedule import PHASE_DEPTH, Phase, carried_slots, depths, relocated
 from .instructions import LANES, Words, dense_words, pairs, panel_slots, sparse_words
 
 _WIDE_BYTES = 1 << 27
@@ -32,7 +33,7 @@ class Bytecode(NamedTuple):
 
     def lanes(self, budget: int) -> int:
         """How many cases of a batch to run side by side."""
-        fits = 8 * LANES * self.slots + self.code.nbytes <= min(budget, _WIDE_BYTES + self.code.nbytes)
+        fits = 8 * self.doubles(LANES) <= min(budget - self.code.nbytes, _WIDE_BYTES)
         return LANES if self.suits_lanes and fits else 1
 
     def doubles(self, lanes: int) -> int:
@@ -55,14 +56,9 @@ def bytecode_of(question: Question) -> Bytecode:
     depth = depths(circuit, question.indicators)
     node_sections = 2 * (depth[first:] // PHASE_DEPTH) + np.repeat(sparse.levels > top, sparse.sizes)
     order = np.lexsort((sparse.fan_in, depth[first:], node_sections))
-    moved = np.empty_like(order)
+    moved = np.empty(len(order), np.int32)
     moved[order] = np.arange(first, circuit.slots)
-
-    def locate(slots: Ints) -> Ints:
-        located = slots.astype(np.int64)
-        is_node = located >= first
-        located[is_node] = moved[located[is_node] - first]
-        return located
+    locate = partial(relocated, first, moved)
 
     instructions = list(_sparse_instructions(circuit, order, node_sections[order], depth[first:][order], locate))
     carried = np.unique(locate(carried_slots(circuit, depth)))

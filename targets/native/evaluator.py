@@ -28,8 +28,13 @@ class NativeEvaluator(Evaluator):
         super().__init__(question, inputs, log_scale, pool)
         self._library = native_library(source)
         self._own: list[Runner] = []
+        self._terms = (self.circuit.terms + 1) * self.circuit.pieces
+        self._pieces_in_chunk = max(_CHUNK_TERMS * self.circuit.pieces // self._terms, 1)
+        self._is_one_chunk = self.circuit.pieces <= self._pieces_in_chunk
 
     def one(self, case: Case) -> tuple[float, list[float]]:
+        if not self._is_one_chunk:
+            return super().one(case)
         idle = self._own or self._idle(1)
         try:
             runner = idle.pop()
@@ -45,10 +50,15 @@ class NativeEvaluator(Evaluator):
     def run(self, semiring: Semiring, weights: Floats, pieces: range) -> Floats:
         if self.circuit.max_level is not None or semiring not in (LINEAR, LOG):
             return super().run(semiring, weights, pieces)
-        runner = self._runner(1)
-        outputs = runner.outputs(weights, semiring is LOG, pieces)
+        runner, size = self._runner(1), self._pieces_in_chunk
+        chunks = (range(first, min(first + size, pieces.stop)) for first in pieces[::size])
+        outputs = runner.outputs(weights, semiring is LOG, chunks)
         self._idle(1).append(runner)
         return outputs
+
+    def few(self, case: Case, spans: list[slice], masks: list[Floats]) -> Floats | None:
+        """Leaves even a handful of cases to `many`, which spares building a second program for NumPy."""
+        return None
 
     def many(self, batch: Batch) -> Answer:
         columns, rows = batch.positions.shape
@@ -86,10 +96,6 @@ class NativeEvaluator(Evaluator):
         if self.question not in _BYTECODES:
             _BYTECODES[self.question] = bytecode_of(self.question)
         return _BYTECODES[self.question]
-
-    @cached_property
-    def _terms(self) -> int:
-        return (self.circuit.terms + 1) * self.circuit.pieces
 
     def _idle(self, lanes: int) -> list[Any]:
         if lanes == 1 and self._code.slots <= _OWN_SLOTS:

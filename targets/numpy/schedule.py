@@ -60,10 +60,14 @@ class Program(NamedTuple):
 
     def locate(self, slots: Ints) -> Ints:
         """Where the values of some slots of the circuit are kept."""
-        located = slots.astype(np.int32)
-        nodes = located >= self.first_node
-        located[nodes] = self.moved[located[nodes] - self.first_node]
-        return located
+        return relocated(self.first_node, self.moved, slots)
+
+
+def relocated(first_node: int, moved: Ints, slots: Ints) -> Ints:
+    located = slots.astype(np.int32)
+    nodes = located >= first_node
+    located[nodes] = moved[located[nodes] - first_node]
+    return located
 
 
 def depths(circuit: Circuit, indicators: int) -> Ints:

@@ -1,5 +1,6 @@
 """What only the C target promises: clean builds, no state, no clashes, and names that stay text."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -56,6 +57,13 @@ def test_the_example_in_the_header_runs(tmp_path):
     (tmp_path / "main.c").write_text(f'#include <stdio.h>\n#include "pump.c"\nint main(void) {{{example}}}\n')
     run("cc", "-std=c99", *STRICT, tmp_path / "main.c", "-lm", "-o", tmp_path / "main")
     assert run(tmp_path / "main") == f"{bncompile.compile(PUMP).posterior('Season', {'Alarm': 'yes'})['dry']:g}\n"
+
+
+def test_workspaces_keep_within_the_budget(tmp_path):
+    compilation = scenario("dense in pieces")
+    header = write(compilation, tmp_path / "model.c").with_suffix(".h").read_text()
+    one, batch = map(int, re.findall(r"WORKSPACE_DOUBLES (\d+)", header))
+    assert 8 * max(one, batch) <= compilation.options.budget
 
 
 def test_a_variable_that_is_no_target_is_a_status(tmp_path):

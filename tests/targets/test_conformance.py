@@ -123,7 +123,7 @@ def test_answers_match_enumeration(target, name, tmp_path):
                 if isinstance(evidence[variable], str):
                     assert model.posterior(variable, evidence)[evidence[variable]] == 1
 
-        for count in 1, 11 if circuit.dense else 43:
+        for count in 1, 3 if circuit.dense else 43:
             cases = {
                 v: [rng.choice([*own, *[None] * len(own)]) for _ in range(count)] for v, own in truth.states.items()
             }

@@ -28,7 +28,8 @@ EVIDENCE = {"Alarm": "yes", "Flow": {"low", "zero"}}
 
 
 @pytest.mark.parametrize("planner", ["auto", "pearl"])
-def test_every_call_agrees_with_numpy(planner, tmp_path):
+def test_every_call_agrees_with_numpy(planner, tmp_path, monkeypatch):
+    monkeypatch.setattr(evaluator, "_CHUNK_TERMS", 1)
     options = {"tunable": "Age,Silt", "map": "Age,Power", "planner": planner}
     plain = bncompile.compile(PUMP, **options)
     calls = [
