@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 UNASKED_STATES = 300
 """The budget for a circuit over several queries that nobody has asked for, but that callers may find handy."""
 UNASKED_QUERIES = 8
+_REFINING_COST = 30
+"""How many times the work it is worth, to bring a query's circuit nearer to the budget."""
 
 
 class Compilation:
@@ -44,7 +46,7 @@ class Compilation:
         self.network: Network = as_network(source, self.options.encoding)
         self.products: dict[tuple[str, ...], Product] = {}
         """The tree of each circuit with queries that has been built."""
-        self._plans: dict[Problem, Plan] = {}
+        self._plans: dict[tuple[Problem, int | None], Plan] = {}
 
     @cached_property
     def queries(self) -> "dict[str, Query]":
@@ -130,10 +132,10 @@ class Compilation:
         names = list(self.network.positions)
         return names + [f"(hidden {i + 1})" for i in range(len(self.factors.sizes) - len(names))]
 
-    def _plan(self, graph: FactorGraph, maximised: Scope = ()) -> Plan:
+    def _plan(self, graph: FactorGraph, maximised: Scope = (), budget: int | None = None) -> Plan:
         options, problem = self.options, graph.problem(maximised)
 
-        def make_plan(budget: int | None) -> Plan:
+        def make_plan(room: int | None) -> Plan:
             given = self._decomposition
             return planner.plan(
                 problem,
@@ -141,12 +143,12 @@ class Compilation:
                 effort=options.effort,
                 seed=options.seed,
                 decomposition=given,
-                max_memory=budget,
+                max_memory=room,
             )
 
-        if problem not in self._plans:
-            self._plans[problem] = memory.affordable(make_plan, options.budget)
-        return self._plans[problem]
+        if (problem, budget) not in self._plans:
+            self._plans[problem, budget] = memory.affordable(make_plan, budget or options.budget)
+        return self._plans[problem, budget]
 
     def _tables(self, circuit: Circuit) -> Tables | None:
         """The runtime's shortcut needs the tables as they will stay, and is of use only beside a large circuit."""
@@ -157,10 +159,9 @@ class Compilation:
         return packed_tables(graph, self.plan, roles.exposed)
 
     def _network_variant(self, plan: Plan) -> Variant:
-        builder, graph, budget = Builder(), self.factors, self.options.budget
+        builder, graph = self._builder(plan), self.factors
         inputs = allocate(builder, self.network, self.roles, graph.sizes, plan.conditioned)
-        spare = None if budget is None else (budget - plan.memory) // memory.BYTES_PER_TERM
-        root = contract(builder, plan, tables(builder, graph, inputs), spare)
+        root = contract(builder, plan, tables(builder, graph, inputs))
         circuit = assemble(builder, root, list(inputs.selectors.values()))
         maximised = self.roles.maximised if plan is not self.plan else ()
         names = tuple(self.network.variables[v].name for v in maximised)
@@ -184,25 +185,45 @@ class Compilation:
                     yield self._query_variant(pair, UNASKED_STATES)
 
     def _query_variant(self, names: Sequence[str], max_states: int | None) -> Variant:
+        """A plan does not count automaton states, so under a budget the circuit is measured, and cut finer if need be."""
+        roles, budget = self.roles, self.options.budget
+        read = frozenset().union(*(self.queries[name].variables for name in names))
+        graph = lower(self.network, read.union(roles.exposed), roles.tunable, read, self.findings)
+        may_condition = budget is not None or self.options.planner == "pearl" or self.plan.conditioned
+        plan = self._plan(graph) if may_condition else None
+        circuit = self._query_circuit(names, graph, read, plan, max_states)
+        while plan and budget and (needed := memory.footprint(circuit)) > max(budget, memory.FIXED_COSTS):
+            with suppress(TooLarge):
+                finer = self._plan(graph, budget=2 * plan.memory * budget // needed)
+                if finer.terms <= _REFINING_COST * plan.terms:
+                    plan, circuit = finer, self._query_circuit(names, graph, read, finer, max_states)
+            if memory.footprint(circuit) > max(0.9 * needed, budget):
+                raise TooLarge(
+                    f"the circuit for {' and '.join(map(repr, names))} needs {memory.size(needed)}, and conditioning "
+                    "does not shrink automaton states; raise --max-memory, or prune with --targets and --observed"
+                )
+        return Variant(circuit, tuple(names), (), graph.variables == roles.exposed, graph.log_scale)
+
+    def _builder(self, plan: Plan | None) -> Builder:
+        budget = self.options.budget
+        return Builder(max_terms=(budget - plan.memory) // memory.BYTES_PER_TERM if plan and budget else None)
+
+    def _query_circuit(
+        self, names: Sequence[str], graph: FactorGraph, read: frozenset[int], plan: Plan | None, max_states: int | None
+    ) -> Circuit:
         from bncompile import logic
 
-        options, roles, builder = self.options, self.roles, Builder()
-        queries = [self.queries[name] for name in names]
-        read = frozenset().union(*(query.variables for query in queries))
-        graph = lower(self.network, read.union(roles.exposed), roles.tunable, read, self.findings)
-        may_condition = options.budget is not None or options.planner == "pearl" or self.plan.conditioned
-        conditioned = self._plan(graph).conditioned if may_condition else ()
-        inputs = allocate(builder, self.network, roles, graph.sizes, conditioned)
+        builder = self._builder(plan)
+        inputs = allocate(builder, self.network, self.roles, graph.sizes, plan.conditioned if plan else ())
         product = self.products[tuple(names)] = logic.build_queries(
             builder,
             graph.sizes,
             tables(builder, graph, inputs, read),
-            queries,
+            [self.queries[name] for name in names],
             [inputs.queries[name] for name in names],
             max_states=max_states or logic.DEFAULT_MAX_STATES,
-            effort=options.effort,
-            seed=options.seed,
+            effort=self.options.effort,
+            seed=self.options.seed,
             decomposition=self._decomposition,
         )
-        circuit = assemble(builder, product.root, list(inputs.selectors.values()))
-        return Variant(circuit, tuple(names), (), graph.variables == roles.exposed, graph.log_scale)
+        return assemble(builder, product.root, list(inputs.selectors.values()))

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from bncompile.errors import TooLarge
 from bncompile.planner import Plan
+from bncompile.targets.numpy.circuit import Circuit
 
 TERMS_PER_SECOND = 3e8
 """A rough rate for all marginals on large dense tables."""
@@ -17,6 +18,8 @@ TABLE_SHARE = 0.5
 """The part of a budget that is for tables. The rest is for index arrays, and for deriving the downward pass."""
 BYTES_PER_TERM = 600
 """The part of that rest which a sparse term uses up: about twice what it takes at the peak of scheduling."""
+FIXED_COSTS = 1 << 23
+"""A circuit within this is never refused for a smaller budget: bookkeeping alone can take as much."""
 _ALWAYS_FITS = 1 << 26
 
 
@@ -31,6 +34,13 @@ def seconds(plan: Plan) -> float:
     if plan.terms.bit_length() > 900:
         return math.inf
     return plan.terms / TERMS_PER_SECOND + (plan.pieces - 1) * plan.height * STEP_SECONDS
+
+
+def footprint(circuit: Circuit) -> int:
+    """An upper estimate of the bytes that all marginals of a case take."""
+    operands = [operand.slots for block in circuit.dense for operand in (block.left, block.right)]
+    indexed = sum(len(slots) for slots in operands if not isinstance(slots, range))
+    return 28 * circuit.first_node + 40 * indexed + BYTES_PER_TERM // 2 * len(circuit.sparse.left)
 
 
 def affordable(make_plan: Callable[[int | None], Plan], budget: int | None) -> Plan:

@@ -17,6 +17,8 @@ from bncompile.targets.numpy.circuit import Axes, Dense, Operand, boundaries, ru
 Slots = NDArray[np.signedinteger[Any]]
 
 ZERO, ONE = 0, -1
+TINY_STEP = 64
+"""The index arrays of so many terms take less memory than the bookkeeping of a dense block."""
 _SMALLEST_FOLDED = 1e-150
 """Smaller constants stay as factors, where the log semiring can still multiply them."""
 
@@ -40,12 +42,16 @@ class Sums(NamedTuple):
 
 @dataclass
 class Builder:
-    """`inputs` are the default values of the indicators, parameters and selectors, in slots from 1 on."""
+    """`inputs` are the default values of the indicators, parameters and selectors, in slots from 1 on.
+
+    Under a memory budget there is room for the index arrays of about `max_terms` sparse terms.
+    """
 
     inputs: list[Floats] = field(default_factory=list)
     blocks: list[Sums | Dense] = field(default_factory=list)
     next_slot: int = 1
     terms: int = 0
+    max_terms: int | None = None
     first_maximised: int | None = None
     _values: Floats = field(default_factory=lambda: np.array([0.0, 1.0]))
     _constants: int = 2
@@ -54,6 +60,10 @@ class Builder:
     def values(self) -> Floats:
         """The constant in slot `-i` is `values[i]`."""
         return self._values[: self._constants]
+
+    def has_room(self, terms: int) -> bool:
+        """Whether a step of so many terms may be sparse."""
+        return self.max_terms is None or terms <= max(self.max_terms - self.terms, TINY_STEP)
 
     def variables(self, defaults: Floats) -> Slots:
         """Inputs that are set when the circuit runs. All of them come before the first block."""

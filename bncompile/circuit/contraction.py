@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bncompile.circuit.builder import ZERO, Builder, Slots, Table
+from bncompile.circuit.builder import TINY_STEP, ZERO, Builder, Slots, Table
 from bncompile.circuit.support import Mask, support
 from bncompile.ir import Scope
 from bncompile.planner import Plan
@@ -21,8 +21,6 @@ SMALL_STEP = 2048
 """With no more terms than this, a step is always sparse: it then shares its NumPy calls with its level."""
 MAX_SPARSE_STEP = 1 << 21
 """With more non-zero terms than this, a step is always dense: the index arrays would dwarf the tables."""
-_TINY_STEP = 64
-"""The index arrays of such a step take less memory than the bookkeeping of a dense block."""
 _BATCH = 1 << 18
 
 # Nanoseconds for an upward and a downward pass.
@@ -47,19 +45,17 @@ class Product(NamedTuple):
     origin: int
 
 
-def contract(builder: Builder, plan: Plan, tables: Sequence[Table], spare_terms: int | None = None) -> int:
-    """Multiply the tables, sum out every variable, and return the slot of the result.
-
-    Under a memory budget, there is room for the index arrays of only `spare_terms` sparse terms.
-    """
+def contract(builder: Builder, plan: Plan, tables: Sequence[Table]) -> int:
+    """Multiply the tables, sum out every variable, and return the slot of the result."""
     sizes, inputs, origins, first_max = plan.problem.sizes, len(tables), plan.bag_of_step, plan.first_max
     if 1 in sizes:
         steps = tuple(replace(step, scope=tuple(v for v in step.scope if sizes[v] > 1)) for step in plan.steps)
         plan = replace(plan, problem=replace(plan.problem, scopes=tuple(t.scope for t in tables)), steps=steps)
     operands = {i: Operand(table.slots.ravel(), table.scope) for i, table in enumerate(tables)}
     work = [_entries({*plan.scopes[step.left], *plan.scopes[step.right]}, sizes) for step in plan.steps]
-    is_cramped = spare_terms is not None and sum(terms for terms in work if terms <= SMALL_STEP) > spare_terms
-    small = min(SMALL_STEP, _TINY_STEP) if is_cramped else SMALL_STEP
+    small = SMALL_STEP
+    while small > TINY_STEP and not builder.has_room(sum(terms for terms in work if terms <= small)):
+        small //= 2
     masks: list[Mask] = []
     useful: list[int] = []
     if max(work, default=0) > small:
@@ -83,9 +79,8 @@ def contract(builder: Builder, plan: Plan, tables: Sequence[Table], spare_terms:
             if work[k] > small:
                 step, large = plan.steps[k], product(k)
                 needed = cells(step.left, large.left.axes), cells(step.right, large.right.axes)
-                room = MAX_SPARSE_STEP if spare_terms is None else spare_terms - builder.terms
                 result = None
-                if useful[k] <= min(room, MAX_SPARSE_STEP):
+                if useful[k] <= MAX_SPARSE_STEP and builder.has_room(useful[k]):
                     result = _try_sparse(builder, large, sizes, useful[k], (*needed, cells(inputs + k, step.scope)))
                 operands[inputs + k] = result or _dense(builder, large, sizes)
     (root,) = operands.values()

@@ -76,3 +76,17 @@ def test_findings_make_a_wide_network_narrow_for_infer():
     network = all_pairs(60)
     result = bncompile.infer(network, evidence={f"r{i}": "s1" for i in range(60)})
     assert result.log_probability == pytest.approx(sum(np.log(network.table(i)[1]) for i in range(60)))
+
+
+def test_a_query_is_held_to_the_budget_too(monkeypatch):
+    monkeypatch.setattr(memory, "FIXED_COSTS", 0)
+    network, query = all_pairs(16), "q = value(c1_0) = s0 or value(c9_4) = s1"
+    free, held = (bncompile.compile(network, query=query, max_memory=m, effort=1) for m in (None, "1MB"))
+    assert (
+        memory.footprint(held.compiled.variants[1].circuit)
+        <= 1 << 20
+        < memory.footprint(free.compiled.variants[1].circuit)
+    )
+    assert held.posterior("q", {"c5_2": "s0"}) == pytest.approx(free.posterior("q", {"c5_2": "s0"}))
+    with pytest.raises(bncompile.TooLarge, match="automaton states"):
+        bncompile.compile(chain(60), query="q = count({v | value(v) = s0}) >= 30", max_memory="100kB")

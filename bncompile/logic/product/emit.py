@@ -21,6 +21,8 @@ from bncompile.progress import track
 
 _MIN_DENSE_TERMS = 10_000
 """A smaller join stays sparse, and shares its NumPy calls with the others of its depth."""
+_CRAMPED_TERM = 10
+"""How much dearer a sparse term is once its index arrays would exceed the memory budget."""
 
 
 class Emitter:
@@ -51,9 +53,10 @@ class Emitter:
 
     def _join(self, number: int, left: Rows, right: Rows, scope: Scope, run: Run) -> Rows:
         join = Join(left.codes, left.scope, right.codes, right.scope, self._sizes)
-        if join.match.size >= _MIN_DENSE_TERMS:
+        is_cramped = not self._builder.has_room(join.match.size)
+        if is_cramped or join.match.size >= _MIN_DENSE_TERMS:
             dense = DenseProduct(left, right, scope, self._sizes)
-            if dense.beats(join.match.size):
+            if dense.beats(join.match.size * (_CRAMPED_TERM if is_cramped else 1)):
                 return self._densely(number, dense, run)
         self._charge(join.match.size)
         a, b = join.match.pairs()
