@@ -26,6 +26,9 @@ class Calculator:
     def get(self, slots):
         return self._values[slots]
 
+    def has_room(self, terms):
+        return True
+
     def dense(self, sizes, left, right, axes, origin):
         tables = [self.get(np.array(side.slots)).reshape(*(sizes[a] for a in side.axes), -1) for side in (left, right)]
         product = np.einsum(tables[0], [*left.axes, ...], tables[1], [*right.axes, ...], [*axes, ...])

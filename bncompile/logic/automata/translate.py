@@ -52,14 +52,18 @@ class Gate:
 
 
 class Translation:
+    """One automaton for each distinct subformula. `automaton` is that of the whole."""
+
     def __init__(self, formula: Formula) -> None:
         self.sites: dict[Site, dict[object, Formula]] = defaultdict(dict)
         """What each automaton reads at each leaf."""
         self.gates: list[Gate] = []
         self._automata: dict[Formula, Automaton] = {}
         self._ranges: dict[Var, dict[int, None]] = defaultdict(dict)
+        """The elements that each variable's guard leaves open. Its probes read only those."""
         self._probes: list[tuple[Probe, Var, Formula]] = []
         self._support: dict[Automaton, tuple[Site, ...]] = {}
+        """The leaves that each inert automaton reads."""
         self.automaton = self._translate(formula)
         for probe, var, body in self._probes:
             for index in self._ranges[var]:

@@ -60,8 +60,7 @@ def build_queries(
         run = run_automaton(reading, outline, sizes, budget)
         root = emitter.emit(tree, outline, run, tables, indicators)
     except Overflow as overflow:
-        bag = gathered.bags[gathered.origins[overflow.node]]
-        width = max(len(bag.variables), len(bag.vertices), 2) - 1
+        width = gathered.bags[gathered.origins[overflow.node]].width
         raise (_too_many_terms(queries, width) if run else _too_many_states(queries, width, max_states)) from None
     states, rows = [1] * len(gathered.bags), [0] * len(gathered.bags)
     for node, bag in enumerate(gathered.origins):

@@ -12,6 +12,10 @@ class Bag:
     variables: Scope
     vertices: tuple[str, ...]
 
+    @property
+    def width(self) -> int:
+        return max(len(self.variables), len(self.vertices), 2) - 1
+
 
 @dataclass(frozen=True)
 class Bags:

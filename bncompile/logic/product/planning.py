@@ -10,6 +10,7 @@ from bncompile.logic.product.costs import CostModel
 from bncompile.logic.product.sweep import Sweeper
 from bncompile.logic.product.tree import Tree
 from bncompile.planner import Decomposition, Plan, Problem, plan
+from bncompile.progress import track
 
 _TERMS_PER_ROTATION = 1500
 """At an effort of one, a rotation is tried for each so many terms that the plan is expected to have."""
@@ -64,7 +65,7 @@ def _anneal(best: Tree, effort: float, random: Random, temperatures: Sequence[fl
     spent, passes = 0, 1
     while spent < _allowance(best, effort):
         trial, before = best.copy(), best.cost
-        for temperature in temperatures:
+        for temperature in track(temperatures, "Planning for states", len(temperatures)):
             floor = trial.cost / (4 * trial.inputs)
             for _ in range(passes):
                 spent += 1 + trial.anneal(temperature, floor, random)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from math import prod
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bncompile.circuit.builder import ZERO, Builder, Slots, Table
 from bncompile.ir import Scope
@@ -83,7 +84,7 @@ class DenseProduct:
         block = Operand(out, tuple(max(axis, _LEFT) for axis in axes))
         return Rows(self._scope, codes, states, slots, block), right_states
 
-    def _operand(self, axis: int) -> tuple[Operand, np.ndarray]:
+    def _operand(self, axis: int) -> tuple[Operand, NDArray[np.float32]]:
         """One side as the block reads it, and which of its cells are rows."""
         rows, count = self._sides[axis], self._sizes[axis]
         cells = rows.codes if rows.states is None else rows.codes * count + rows.states

@@ -28,6 +28,9 @@ Numbers = NDArray[np.int32]
 """Of rows or states, where there is one for each transition and memory counts."""
 
 _RECENT, _DEAR = 3, 100_000
+"""The work to come is estimated once so many joins in a row have each taken so many transitions."""
+_NARROW = 3
+"""A join of a few leaves says nothing about the cost of the others."""
 _MAX_BOUNDARY = 60
 """Paths keep a set of boundary vertices in one integer."""
 
@@ -69,7 +72,7 @@ def run_automaton(reading: Reading, outline: Outline, sizes: Sequence[int], budg
         with Overflow.at(number):
             before = budget.work
             runner.advance(number)
-            if node.children:
+            if len(node.vertices) > _NARROW:
                 # If joins have become dear, those to come that are at least as wide will be dear too.
                 ahead[len(node.vertices)] -= 1
                 recent.append(budget.work - before)

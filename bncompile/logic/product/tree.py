@@ -1,4 +1,4 @@
-"""A binary tree over tables and leaves, improved by simulated annealing on rotations (Kalachev and others)."""
+"""A binary tree over tables and leaves, and its improvement by simulated annealing on rotations."""
 
 from collections.abc import Iterable
 from copy import copy
