@@ -50,7 +50,7 @@ class Dag:
 
     def offsets(self, nodes: slice) -> Ints:
         """Where the operands of each of some consecutive nodes start, counted from those of the first."""
-        return self.starts[nodes] - self.starts[nodes.start]
+        return self.starts[nodes] - int(self.starts[nodes.start])
 
     def evaluate(self, values: Floats, plus: np.ufunc = np.add, times: np.ufunc = np.multiply) -> Floats:
         """Fill in the value of every node above the inputs, in place."""
@@ -165,8 +165,8 @@ def without_copies(dag: Dag) -> Dag:
     copies = np.flatnonzero(dag.fan_in == 1)
     source = np.arange(len(dag.fan_in), dtype=np.int32)
     source[copies] = dag.children[dag.starts[copies]]
-    source = _followed(source)
-    return replace(dag, children=source[dag.children], root=int(source[dag.root]))
+    original = _followed(source)
+    return replace(dag, children=original[dag.children], root=int(original[dag.root]))
 
 
 def _followed(pointers: Ints) -> Ints:

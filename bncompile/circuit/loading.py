@@ -125,5 +125,5 @@ def _check_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> None:
     if name.endswith(("/inputs.npy", "/entries.npy")):
         is_expected = dtype == np.float64 and len(shape) == 1
     else:
-        is_expected = dtype == np.uint8 and shape and shape[:-1] == (() if name == "header.npy" else (4,))
+        is_expected = dtype == np.uint8 and len(shape) > 0 and shape[:-1] == (() if name == "header.npy" else (4,))
     require(is_expected and size == member.file_size, f"{name!r} has the wrong type or size")

@@ -118,10 +118,11 @@ def _relevant(network: Network, read: set[int]) -> set[int]:
 
 def _check_terms(terms: int) -> None:
     if terms > MAX_TERMS:
-        raise TooLarge(
-            f"this question takes {terms:,} terms or more, past the limit of {MAX_TERMS:,} on exact formulas; "
-            "give less evidence, or use sensitivity() for the derivatives"
-        )
+        raise _refusal(f"this question takes {terms:,} terms or more, and exact formulas are limited to {MAX_TERMS:,}")
+
+
+def _refusal(cause: str) -> TooLarge:
+    return TooLarge(f"{cause}; give less evidence, or use sensitivity() for the derivatives")
 
 
 def _tables(
@@ -138,10 +139,7 @@ def _tables(
 
 def _check_digits(digits: float) -> None:
     if digits > MAX_DIGITS:
-        raise TooLarge(
-            f"the exact coefficients of this formula would have more than {MAX_DIGITS:,} digits; "
-            "give less evidence, or use sensitivity() for the derivatives"
-        )
+        raise _refusal(f"the exact coefficients of this formula would have more than {MAX_DIGITS:,} digits")
 
 
 def _weights(

@@ -19,6 +19,7 @@ Choices = str | Sequence[str] | Mapping[str, str | Sequence[str]]
 """Choices as on the command line, or a mapping from a symbol to the choices of entries that it stands for."""
 
 MAX_SYMBOLS = 200
+FEWER = "choose single entries, as in --parameter 'A=x|B=y', or one symbol for many, as in --parameter p:A,B=x"
 
 
 class Entry(NamedTuple):
@@ -64,9 +65,6 @@ def choose(network: Network, choices: Choices, relevant: Collection[int]) -> lis
             name += "_"
         parameters[name] = Parameter(name, (entry,), False)
     return list(parameters.values())
-
-
-FEWER = "choose single entries, as in --parameter 'A=x|B=y', or one symbol for many, as in --parameter p:A,B=x"
 
 
 def every_table(network: Network, variables: Collection[int]) -> list[str]:

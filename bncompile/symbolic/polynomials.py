@@ -51,16 +51,17 @@ def symbolic_table(network: Network, v: int, symbols: Mapping[Entry, Polynomial]
     parts: list[Polynomial] = []
     for given in np.ndindex(table.shape[:-1]):
         row = list(map(exact, table[given].tolist()))
-        chosen = {s: symbols[v, (*given, s)] for s in range(len(row)) if (v, (*given, s)) in symbols}  # type: ignore[index]
+        entries = [Entry(v, (*given, s)) for s in range(len(row))]
+        chosen = {s: symbols[entry] for s, entry in enumerate(entries) if entry in symbols}
         if len(chosen) == len(row):
             raise CompileError(
-                f"P({Entry(v, (*given, len(row) - 1)).describe(network)}) is what the rest of its row leaves, "
+                f"P({entries[-1].describe(network)}) is what the rest of its row leaves, "
                 "so it cannot be a symbol too; leave one state out"
             )
-        rest = sum(entry for s, entry in enumerate(row) if s not in chosen)
+        rest = sum(value for s, value in enumerate(row) if s not in chosen)
         remainder = 1 - sum(chosen.values())
-        for s, entry in enumerate(row):
-            shares.append(Fraction(1) if s in chosen else entry / rest if rest else Fraction(1, len(row) - len(chosen)))
+        for s, value in enumerate(row):
+            shares.append(Fraction(1) if s in chosen else value / rest if rest else Fraction(1, len(row) - len(chosen)))
             parts.append(chosen.get(s, remainder))
     scale, *factors = whole([Fraction(1), *shares])
     return [factor * part for factor, part in zip(factors, parts)], scale

@@ -12,7 +12,7 @@ from bncompile.targets.numpy.evidence import Evidence
 from bncompile.views import theme
 from bncompile.views.theme import Key, counted, name, number, small
 
-MAX_SCALAR_TERMS = 130
+MAX_SCALAR_TERMS = 150
 """A circuit with more terms is drawn as blocks."""
 
 

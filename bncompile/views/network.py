@@ -1,7 +1,9 @@
 """The network with its posteriors and loop cutset, and its moral graph with the edges that a plan fills in."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from graphlib import TopologicalSorter
 from itertools import combinations
 
 import graphviz
@@ -11,7 +13,7 @@ from bncompile.planner import Plan
 from bncompile.views import theme
 from bncompile.views.theme import Key, counted, name, small, swatch, table
 
-_BAR, _MOST_STATES = 56, 8
+_BAR, _MOST_STATES, _MOST_IN_RANK = 56, 8, 40
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,9 @@ def network_picture(
         *[Key("query", theme.LINE, theme.PALE_PURPLE)] * bool(queries),
     ]
     caption = " · ".join(filter(None, [title, counted(len(shown), "variable"), beliefs.remark]))
-    picture = theme.canvas(len(shown), caption, keys, nodesep="0.25", ranksep=theme.rank_gap(len(shown)))
-    if len(shown) > 3 * theme.CROWDED:
+    widest = _widest_rank(network, shown)
+    picture = theme.canvas(len(shown), caption, keys, nodesep="0.25", ranksep=theme.rank_gap(8 * widest))
+    if widest > _MOST_IN_RANK:
         picture.graph_attr.update(theme.SPREAD, sep="+14")
     picture.node_attr.update(margin="0.07,0.04", height="0.3")
     cut = set(cutset)
@@ -50,6 +53,13 @@ def network_picture(
         picture.edge_attr.update(dir="none")
         picture.edges((f"v{u}", f"v{v}") for u, v in sorted(_pairs(factor.scope for factor in network.factors)))
     return picture
+
+
+def _widest_rank(network: Network, shown: Sequence[int]) -> int:
+    depths: dict[int, int] = {}
+    for v in TopologicalSorter({v: network.parents[v] for v in shown}).static_order():
+        depths[v] = max((depths[parent] + 1 for parent in network.parents[v]), default=0)
+    return max(Counter(depths.values()).values())
 
 
 def _add_card(picture: graphviz.Digraph, node: str, variable: str, beliefs: Beliefs, style: dict[str, str]) -> None:

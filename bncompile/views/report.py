@@ -25,8 +25,8 @@ MAX_CELLS = 4000
 def report(inspection: Inspection) -> bytes:
     model, network = inspection.model, inspection.network
     queries = [None, *model.QUERIES]
-    views = {"network": ("network", None), "moral": ("moral", None)}
-    views |= {f"{view}-{i}": (view, query) for i, query in enumerate(queries) for view in ("tree", "circuit")}  # type: ignore[misc]
+    views: dict[str, tuple[str, str | None]] = {"network": ("network", None), "moral": ("moral", None)}
+    views |= {f"{view}-{i}": (view, query) for i, query in enumerate(queries) for view in ("tree", "circuit")}
     with ThreadPoolExecutor(cores()) as executor:
         jobs = {key: executor.submit(_markup, _picture(inspection, *view)) for key, view in views.items()}
         templates = [f'<template id="{key}">{jobs[key].result()}</template>' for key in track(jobs, "Laying out")]
@@ -97,7 +97,7 @@ def _tables(network: Network, i: int) -> list[dict[str, Any]]:
 
 def _circuit(inspection: Inspection, query: str | None) -> dict[str, Any]:
     tree, circuit = inspection.tree(query), inspection.circuit(query)
-    bags = [
+    bags: list[dict[str, Any]] = [
         {
             "variables": [f"v{v}" for v in bag.variables],
             "terms": bag.terms,
