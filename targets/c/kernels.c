@@ -38,6 +38,15 @@ enum { BN_SPARSE, BN_DENSE };
 /* A logarithm this far below the largest in a sum cannot change a double. */
 #define BN_NEGLIGIBLE 60.0
 
+/* A sum of products of numbers up to one has lost nothing that matters to underflow if it is above this. */
+#define BN_SMALLEST_SUM 1e-270
+
+static double bn_log_add(double a, double b)
+{
+    const double peak = a > b ? a : b, other = a > b ? b : a;
+    return other > peak - BN_NEGLIGIBLE ? peak + log1p(exp(other - peak)) : peak;
+}
+
 static double bn_log_sum(const double *values, const bn_word *terms, size_t count, bn_word shift, double peak)
 {
     double sum = 1;
@@ -188,7 +197,52 @@ static void bn_multiply(double *values, const bn_tile *tile, double *panel)
     }
 }
 
-/* BN_DENSE, the first term, the first slot of the result, that of a spare panel, the number of tiles, the number
+/* Turns a row or a column of logarithms into plain doubles, every `step` from `out`, of which the largest is one.
+ * Returns the logarithm that it took out. `half` is 0 for the left operand and 32 for the right one. */
+static double bn_scale(const double *values, const bn_axis *inner, bn_word shift, int half, double *out, size_t step)
+{
+    double peak = -HUGE_VAL;
+    for (size_t k = 0; k < inner->size; k++) {
+        const double value = out[k * step] = values[BN_LOW((inner->terms[k] + shift) >> half)];
+        peak = value > peak ? value : peak;
+    }
+    for (size_t k = 0; k < inner->size; k++) out[k * step] = out[k * step] > -HUGE_VAL ? exp(out[k * step] - peak) : 0;
+    return peak;
+}
+
+/* The product of one matrix in logarithms, with an exponential for each entry and not for each term. A cell whose
+ * scaled sum is too small to trust is added up again term by term. */
+static void bn_multiply_logs(double *values, const bn_tile *tile, size_t s, double *spare)
+{
+    const bn_axis rows = tile->rows, columns = tile->columns, inner = tile->inner;
+    const bn_word shift = tile->shift + tile->stack.terms[s];
+    const size_t padded = (rows.size + BN_LANES - 1) / BN_LANES * BN_LANES;
+    double *peaks = spare, *column = peaks + padded, *matrix = column + inner.size;
+    for (size_t m = 0; m < padded; m++) {
+        if (m < rows.size) peaks[m] = bn_scale(values, &inner, shift + rows.terms[m], 0, matrix + m, padded);
+        else for (size_t k = 0; k < inner.size; k++) matrix[k * padded + m] = 0;
+    }
+    for (size_t n = 0; n < columns.size; n++) {
+        const double peak = bn_scale(values, &inner, shift + columns.terms[n], 32, column, 1);
+        for (size_t first = 0; first < rows.size; first += BN_LANES) {
+            double sums[BN_LANES] = {0};
+            for (size_t k = 0; k < inner.size; k++) {
+                const double *left = matrix + k * padded + first;
+                for (size_t i = 0; i < BN_LANES; i++) sums[i] += left[i] * column[k];
+            }
+            for (size_t m = first; m < first + BN_LANES && m < rows.size; m++) {
+                double *cell = values + tile->out + tile->stack.cells[s] + rows.cells[m] + columns.cells[n];
+                const bn_word own = shift + rows.terms[m] + columns.terms[n];
+                double sum = peaks[m] + peak;
+                if (sums[m - first] > BN_SMALLEST_SUM) sum += log(sums[m - first]);
+                else if (sum > -HUGE_VAL) sum = bn_log_sum(values, inner.terms, inner.size, own, -HUGE_VAL);
+                *cell = tile->adding ? bn_log_add(*cell, sum) : sum;
+            }
+        }
+    }
+}
+
+/* BN_DENSE, the first term, the first slot of the result, the first spare one, the number of tiles, the number
  * of loops over them; each loop's length and its steps in the operands and the result; then the axes of a tile. */
 BN_INLINE const bn_word *bn_dense(bn_mode mode, double *values, const bn_word *code)
 {
@@ -211,6 +265,8 @@ BN_INLINE const bn_word *bn_dense(bn_mode mode, double *values, const bn_word *c
             tile.adding |= position && !loop[2];
         }
         if (mode == BN_PLAIN && tile.columns.size > 1) bn_multiply(values, &tile, values + code[3]);
+        else if (mode == BN_LOGS && tile.columns.size > 1 && tile.rows.size > 1 && tile.inner.size > 2)
+            for (size_t s = 0; s < tile.stack.size; s++) bn_multiply_logs(values, &tile, s, values + code[3]);
         else if (tile.inner.size == 1) bn_stack_sums(mode, values, &tile, 1);
         else if (tile.inner.size == 2) bn_stack_sums(mode, values, &tile, 2);
         else bn_stack_sums(mode, values, &tile, tile.inner.size);

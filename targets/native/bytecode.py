@@ -13,7 +13,7 @@ import numpy as np
 from ..numpy.circuit import ONE, ZERO, Circuit, Dense, Ints, boundaries, runs
 from ..numpy.evaluator import Question
 from ..numpy.schedule import PHASE_DEPTH, Phase, carried_slots, depths, relocated
-from .instructions import LANES, Words, dense_words, pairs, panel_slots, sparse_words
+from .instructions import LANES, Words, dense_words, pairs, sparse_words
 
 _WIDE_BYTES = 1 << 27
 _WIDE_DENSE_TERMS = 6
@@ -114,8 +114,8 @@ def _dense_instruction(block: Dense, spare: int, locate: Callable[[Ints], Ints])
         if not isinstance(slots, range):
             words += sparse_words(spare, 1, pairs(locate(slots), ONE))
             spare += len(slots)
-    panel = spare + -spare % LANES
-    return words + dense_words(block, starts[0], starts[1], panel), panel + panel_slots(block)
+    product, end = dense_words(block, starts[0], starts[1], spare + -spare % LANES)
+    return words + product, end
 
 
 def _adding_pieces(carried: Ints, root: int, first: int) -> Iterator[Instruction]:

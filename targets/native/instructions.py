@@ -50,13 +50,8 @@ def sparse_words(out: int, fan_in: int, terms: Words) -> list[Words]:
     return [np.array([_SPARSE, out, len(terms) // fan_in, fan_in], np.int64), terms]
 
 
-def panel_slots(block: Dense) -> int:
-    """The room in which a matrix product packs its columns."""
-    return LANES * max([_MATRIX_TILE[-1], *block.sizes])
-
-
-def dense_words(block: Dense, left: int, right: int, panel: int) -> list[Words]:
-    """The block, with its operands in consecutive slots from `left` and from `right`."""
+def dense_words(block: Dense, left: int, right: int, spare: int) -> tuple[list[Words], int]:
+    """The block, with its operands in consecutive slots from `left` and `right`; and the end of its spare slots."""
     tables = block.left.axes, block.right.axes, block.axes
     axes = [
         Stride(size, *(_stride(block, axis, table) for table in tables))
@@ -73,9 +68,11 @@ def dense_words(block: Dense, left: int, right: int, panel: int) -> list[Words]:
     # The loops that add to the same cells turn fastest, while those cells are in the cache.
     outer = [axis for axis in axes if not any(axis in group for group in tile)]
     outer.sort(key=lambda axis: (axis.out > 0, _distance(axis)))
-    head = [_DENSE, pairs(left, right), block.out.start, panel, _extent(outer), len(outer)]
+    head = [_DENSE, pairs(left, right), block.out.start, spare, _extent(outer), len(outer)]
     loops = [word for axis in outer for word in (axis.size, pairs(axis.left, axis.right), axis.out)]
-    return [np.array(head + loops, np.int64), *map(_offset_words, tile)]
+    _, rows, columns, inner = map(_extent, tile)
+    packed = (rows + LANES) * (inner + 1) if columns > 1 else 0
+    return [np.array(head + loops, np.int64), *map(_offset_words, tile)], spare + packed
 
 
 def _stride(block: Dense, axis: int, table: Axes) -> int:

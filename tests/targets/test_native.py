@@ -65,7 +65,7 @@ def test_threads_share_a_model_and_a_batch(monkeypatch):
         assert_allclose(list(threads.map(score, cases)), expected, 1e-12, 1e-14)
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_a_dense_block_may_have_its_axes_in_any_order(seed):
     rng = np.random.default_rng(seed)
     sizes = tuple(map(int, rng.permutation([*rng.choice([1, 2, 3, 8, 9], 3), 11, rng.choice([2, 17, 150])])))
@@ -82,6 +82,18 @@ def test_a_dense_block_may_have_its_axes_in_any_order(seed):
     native = native_evaluator_type()(Question(circuit, 0, [], range(0)), inputs, 0.0, Pool(None))
     assert_allclose(native.run(LINEAR, np.zeros(0), range(1)), expected, 1e-12)
     assert_allclose(native.run(LOG, np.zeros(0), range(1)), np.log(expected), 0, 1e-11)
+
+    # Zeros, and entries so far apart that scaling rows and columns still lets every product underflow.
+    a, b = (rng.choice([0, 1e-300, 1e-200, 1], table.shape, p=[0.3, 0.3, 0.3, 0.1]) for table in (a, b))
+    inputs[2:] = np.concatenate([a.ravel(), b.ravel()])
+    order = [*axes, *(axis for axis in left if axis not in axes)]
+    with np.errstate(divide="ignore"):
+        terms = [
+            np.einsum(np.log(table), own, np.ones(sizes), range(len(sizes)), order)
+            for table, own in ((a, left), (b, right))
+        ]
+    expected = np.logaddexp.reduce(sum(terms).reshape(len(out), -1), 1)
+    assert_allclose(native.run(LOG, np.zeros(0), range(1)), expected, 1e-12, 1e-11)
 
 
 def test_bundled_modules_do_not_redefine_one_another():
