@@ -42,11 +42,12 @@ def main():
             lambda client: bncompile.score(network, cases, Path(name, "out.csv"), targets=target, client=client),
         )
 
-    conditioned = bncompile.compile(CORPUS / "networks/munin1.bif.gz", max_memory="1MB")
+    conditioned = bncompile.compile(CORPUS / "networks/munin1.bif.gz", max_memory="1MB", effort=1)
 
     def pieces(client):
         with distribute(conditioned, client) as model:
-            model.marginals()
+            for _ in range(max(rows // 10_000, 1)):
+                model.marginals()
 
     compare(f"{conditioned.compiled.variants[0].circuit.pieces:,} pieces of munin1", pieces)
 
