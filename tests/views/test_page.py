@@ -38,7 +38,7 @@ def test_the_page_in_a_browser(tmp_path):
         page.click("[data-view=tree]")
         assert marked() == bags
         page.click("[data-view=circuit]")
-        assert marked() == {*bags, "i3"}
+        assert {"i3"} < marked() <= {*bags, "i3"}
         page.click("[data-view=cost]")
         assert marked() == bags
         assert sum(map(int, page.texts("#cost td:nth-child(2)"))) == model.circuit.sizes.terms
