@@ -91,9 +91,9 @@ class Compilation:
     @cached_property
     def compiled(self) -> Compiled:
         network, roles = self.network, self.roles
-        variants = [self._network_variant(self.plan), *self._query_variants()]
+        variants = [self._network_variant(), *self._query_variants()]
         if roles.maximised:
-            variants.append(self._network_variant(self._plan(self.factors, roles.maximised)))
+            variants.append(self._network_variant(roles.maximised))
         variables = {network.variables[v].name: network.variables[v].states for v in roles.exposed}
         tunable, first = {}, FIRST_INDICATOR + sum(map(len, variables.values())) + 2 * len(roles.queries)
         for v in roles.tunable:
@@ -158,12 +158,12 @@ class Compilation:
         graph = lower(network, roles.exposed, whole=range(len(self.factors.sizes)))
         return packed_tables(graph, self.plan, roles.exposed)
 
-    def _network_variant(self, plan: Plan) -> Variant:
+    def _network_variant(self, maximised: Scope = ()) -> Variant:
+        plan = self._plan(self.factors, maximised) if maximised else self.plan
         builder, graph = self._builder(plan), self.factors
         inputs = allocate(builder, self.network, self.roles, graph.sizes, plan.conditioned)
         root = contract(builder, plan, tables(builder, graph, inputs))
         circuit = assemble(builder, root, list(inputs.selectors.values()))
-        maximised = self.roles.maximised if plan is not self.plan else ()
         names = tuple(self.network.variables[v].name for v in maximised)
         return Variant(circuit, (), names, graph.variables == self.roles.exposed, graph.log_scale)
 
@@ -185,7 +185,7 @@ class Compilation:
                     yield self._query_variant(pair, UNASKED_STATES)
 
     def _query_variant(self, names: Sequence[str], max_states: int | None) -> Variant:
-        """A plan does not count automaton states, so under a budget the circuit is measured, and cut finer if need be."""
+        """A plan does not count automaton states, so under a budget the circuit is measured, and cut finer to fit."""
         roles, budget = self.roles, self.options.budget
         read = frozenset().union(*(self.queries[name].variables for name in names))
         graph = lower(self.network, read.union(roles.exposed), roles.tunable, read, self.findings)

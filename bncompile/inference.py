@@ -3,18 +3,24 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import TYPE_CHECKING, Any, Unpack
 
 from bncompile import memory
-from bncompile.api import model_of
 from bncompile.cluster import distribute
 from bncompile.compilation import Compilation
 from bncompile.errors import CompileError, TooLarge
 from bncompile.frontend import as_network
-from bncompile.ir import Network
+from bncompile.ir import Network, NoisyMax
 from bncompile.options import Keywords, Options
+from bncompile.progress import track
 from bncompile.roles import named
+from bncompile.targets.numpy.circuit import Floats
+from bncompile.targets.numpy.engine import Engine
+from bncompile.targets.numpy.evaluator import Evaluator
 from bncompile.targets.numpy.labels import Marginals
+from bncompile.targets.numpy.model import Model
+from bncompile.targets.numpy.semirings import Semiring
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -22,6 +28,7 @@ if TYPE_CHECKING:
 ONE_OFF_EFFORT = 1
 """A longer search would cost more than it saves on a single case."""
 _LONG_SECONDS = 10
+_TICK_TERMS = 1 << 28
 
 
 @dataclass(frozen=True)
@@ -62,7 +69,9 @@ def infer(
         "observed": observed,
         "tunable": named(list(do), network.positions, "--do"),
     }
-    model = model_of(_one_off(network, options | narrowed, evidence))
+    if mpe and any(isinstance(factor, NoisyMax) for factor in network.factors):
+        narrowed["map"] = list(network.positions)
+    model = Model(Engine(_one_off(network, options | narrowed, evidence).compiled, _Watched))
     if do:
         model = model.intervene(do)
     with distribute(model, client) as model:
@@ -90,3 +99,14 @@ def _one_off(network: Network, options: Keywords, evidence: Mapping[str, Any]) -
             if memory.seconds(quick.plan) < _LONG_SECONDS:
                 return quick
     return Compilation(network, Options(**options), findings)
+
+
+class _Watched(Evaluator):
+    """Sums the pieces of a long case about a second's worth at a time, so that they can be tracked."""
+
+    def run(self, semiring: Semiring, weights: Floats, pieces: range) -> Floats:
+        run, step = super().run, max(_TICK_TERMS // (self.circuit.terms + 1), 1)
+        if len(pieces) <= step or self.circuit.max_level is not None:
+            return run(semiring, weights, pieces)
+        starts = track(range(0, len(pieces), step), "Summing pieces")
+        return reduce(semiring.plus, (run(semiring, weights, pieces[start : start + step]) for start in starts))

@@ -29,9 +29,8 @@ def assign_roles(network: Network, queries: Collection[str], options: Options) -
     everything = dict.fromkeys([*variables, *queries])
     targets = list(everything) if options.targets is None else named(options.targets, everything, "--targets")
     observed = list(variables) if options.observed is None else named(options.observed, everything, "--observed")
-    maximised = named(options.map, variables, "--map")
-    is_all = options.tunable in ("all", ["all"], ("all",)) and "all" not in variables
-    tunable = list(variables) if is_all else named(options.tunable, variables, "--tunable")
+    maximised = named_or_all(options.map, variables, "--map")
+    tunable = named_or_all(options.tunable, variables, "--tunable")
     for name in tunable if not network.normalised else ():
         if not network.directed or not np.allclose(network.table(variables[name]).sum(-1), 1, 0, 1e-5):
             raise CompileError(f"{name!r} has no table of probabilities, so it cannot be tuned or intervened on")
@@ -51,6 +50,11 @@ def assign_roles(network: Network, queries: Collection[str], options: Options) -
         observed_queries=tuple(name for name in queries if name in observed),
         targets=tuple(filter({*targets, *maximised}.__contains__, everything)),
     )
+
+
+def named_or_all(listed: NameList, valid: Collection[str], where: str) -> list[str]:
+    names = named(listed, {"all": None} | dict.fromkeys(valid), where)
+    return list(valid) if "all" in names and "all" not in valid else names
 
 
 def named(listed: NameList, valid: Collection[str], where: str) -> list[str]:

@@ -35,13 +35,16 @@ class Descent:
     def _located(self) -> tuple[Ints, Ints]:
         return self._program.locate(self._circuit.sparse.left), self._program.locate(self._circuit.sparse.right)
 
-    def likeliest(self, case: Case) -> tuple[list[int], float]:
-        """The position of each variable's state in the heaviest world, and the log of that world's weight."""
-        is_mixed = self._circuit.max_level is not None
+    def likeliest(self, case: Case, is_mixed: bool) -> tuple[list[int], float]:
+        """The position of each variable's state in the heaviest world, and the log of that world's weight.
+
+        A circuit for marginal MAP `is_mixed`: it sums below its `max_level`, and only its own variables count.
+        """
         with self._evaluator.workspace(LOG if is_mixed else MAX) as space:
             space.indicators[:, 0] = np.log(case.weights)
             if is_mixed:
                 best = space.evaluate(self._evaluator.pieces).item(0)
+                space.select_all()
             else:
                 totals = self._piece_totals(space)
                 best = self._select(space, int(totals.argmax()))

@@ -50,11 +50,11 @@ def most_probable(engine: Engine, names: Names, case: Case) -> Assignment:
         declared = (i for i, v in enumerate(compiled.variants) if v.maximised and {*v.maximised} == {*names})
         variant = -1 if case.queries else next(declared, -1)
     if variant >= 0:
-        world, log_weight = engine.descent(variant).likeliest(case)
+        world, log_weight = engine.descent(variant).likeliest(case, bool(compiled.variants[variant].maximised))
         chosen = dict(zip(states, world))
         return {name: states[name][chosen[name]] for name in names}, min(log_weight - engine.log_total(case), 0.0)
     if not _is_affordable(engine, names, case):
-        listed = ",".join(names) if len(names) <= 40 else "A,B,..."
+        listed = "all" if len(names) == len(compiled.variables) and not compiled.pruned else ",".join(names)
         raise ValueError(
             f"maximising over these {len(names)} variables while summing out others needs a plan of its own: "
             + ("none exists for queries, so ask for fewer or all" if case.queries else f"compile with --map {listed}")

@@ -48,6 +48,14 @@ class Workspace:
             selector[:] = self.semiring.lift(chosen.astype(float))
         self.run(Phase.PIECE)
 
+    def select_all(self) -> None:
+        """Under the sums over all pieces, leave values that are zero only where they are zero in every piece."""
+        sums = self.values[self.program.carried]
+        for selector in self._selectors:
+            selector[:] = self.semiring.lift(np.ones(1))
+        self.run(Phase.PIECE)
+        self.values[self.program.carried] = sums
+
     def evaluate(self, pieces: range, *, across_lanes: bool = False) -> Floats:
         """The outputs under the indicators as they stand, a column per lane.
 

@@ -12,7 +12,7 @@ from bncompile.targets.numpy import evaluator
 from numpy.testing import assert_allclose
 
 import bncompile
-from bncompile import Network
+from bncompile import Network, inference
 from bncompile.ir import Factor, Variable
 from bncompile.planner import PLANNERS
 from tests.inference.oracle import QUERIES, Oracle, every_shape, options_for
@@ -185,6 +185,7 @@ def test_threads_and_pickles_give_the_same_answers():
 @every_shape
 @pytest.mark.parametrize("seed", range(6))
 def test_infer_builds_its_findings_in(shape, seed, monkeypatch):
+    monkeypatch.setattr(inference, "_TICK_TERMS", 500)
     network, queries = random_network(seed, 8, zeros=0.2), seed % 2 == 1
     oracle, options = Oracle(network, queries), options_for(shape, monkeypatch) | {"query": QUERIES * queries}
     evidence = oracle.evidence(seed)

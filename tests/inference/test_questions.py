@@ -145,6 +145,33 @@ def test_mpe_sums_out_what_the_circuit_hides():
     assert (table[oracle.cell(assignment)], math.exp(log_p)) == pytest.approx((table.max(), table.max()))
 
 
+def test_mpe_of_a_large_noisy_network():
+    network, evidence = diagnosis(30, 4, 10), {"f0": "yes", "f2": "yes"}
+    tables = tuple(Factor(factor.scope, network.table(i)) for i, factor in enumerate(network.factors))
+    assignment, log_p = bncompile.compile(bncompile.Network(network.variables, tables)).mpe(evidence)
+    with pytest.raises(ValueError, match="--map all"):
+        bncompile.compile(network).mpe(evidence)
+    assert bncompile.compile(network, map="all").mpe(evidence) == (assignment, pytest.approx(log_p))
+    assert bncompile.infer(network, evidence=evidence, mpe=True).assignment == assignment
+
+
+def test_a_declared_map_of_a_variable_with_one_possible_state():
+    network = bncompile.Network.from_arrays({"a": ["x", "y"], "b": ["x", "y"]}, {}, {"a": [1, 0], "b": [0.5, 0.5]})
+    assert bncompile.compile(network, map="a").map(["a"]) == ({"a": "x"}, pytest.approx(0))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_declared_map_where_the_last_piece_is_impossible(seed, monkeypatch):
+    monkeypatch.setattr(joints, "MAX_JOINT", 0)
+    network = random_network(seed, 9, zeros=0.4)
+    names = [v.name for i, v in enumerate(network.variables) if not any(i in p for p in network.parents)][:3]
+    model = bncompile.compile(network, map=names, planner="pearl", **options_for("dense", monkeypatch))
+    oracle = Oracle(network)
+    evidence = oracle.evidence(seed)
+    table = oracle.joint(names, evidence)
+    assert table[oracle.cell(model.map(names, evidence)[0])] == pytest.approx(table.max())
+
+
 def test_the_sensitivity_of_a_rare_event_keeps_its_digits():
     network = bncompile.Network.from_arrays(
         {"a": ["t", "f"], "b": ["t", "f"]}, {"b": ["a"]}, {"a": [1e-20, 1], "b": [[1e-15, 1], [0, 1]]}
