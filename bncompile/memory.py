@@ -10,8 +10,8 @@ from bncompile.targets.numpy.circuit import Circuit
 
 TERMS_PER_SECOND = 3e8
 """A rough rate for all marginals on large dense tables."""
-STEP_SECONDS = 2e-6
-"""A rough cost for each step of each piece, however small."""
+LEVEL_SECONDS = 2e-6
+"""A rough cost for each level of each piece, however small."""
 MAX_SECONDS_UNASKED = 600
 MAX_SECONDS = 30 * 86_400
 TABLE_SHARE = 0.5
@@ -33,7 +33,7 @@ def seconds(plan: Plan) -> float:
     """An estimate of the time that one case takes on one core."""
     if plan.terms.bit_length() > 900:
         return math.inf
-    return plan.terms / TERMS_PER_SECOND + (plan.pieces - 1) * plan.height * STEP_SECONDS
+    return plan.terms / TERMS_PER_SECOND + plan.pieces * plan.height * LEVEL_SECONDS
 
 
 def footprint(circuit: Circuit) -> int:

@@ -37,8 +37,8 @@ def command(
     if as_json:
         print(json.dumps({"chosen": chosen.planner, "plans": [_facts(plan, names) for plan in plans]}))
         return
-    header = "planner", "width", "cutset", "pieces", "terms", "memory", "time"
-    print_table(header, map(_row, plans), "<>>>>>>")
+    header = "planner", "width", "height", "cutset", "pieces", "terms", "memory", "time"
+    print_table(header, map(_row, plans), "<>>>>>>>")
     if chosen.conditioned:
         print(f"\n{chosen.planner} conditions on {', '.join(names[v] for v in chosen.conditioned)}")
 
@@ -48,6 +48,7 @@ def _facts(plan: planner.Plan, names: list[str]) -> dict[str, Any]:
     return {
         "planner": plan.planner,
         "width": plan.width,
+        "height": plan.height,
         "cutset": [names[v] for v in plan.cutset],
         "conditioned": [names[v] for v in plan.conditioned],
         "pieces": plan.pieces,
@@ -60,4 +61,4 @@ def _facts(plan: planner.Plan, names: list[str]) -> dict[str, Any]:
 def _row(plan: planner.Plan) -> tuple[str, ...]:
     cutset = str(len(plan.cutset)) if plan.planner in ("cutset", "pearl") else "-"
     costs = memory.amount(plan.terms), memory.size(plan.memory), memory.duration(memory.seconds(plan))
-    return plan.planner, str(plan.width), cutset, memory.amount(plan.pieces), *costs
+    return plan.planner, str(plan.width), str(plan.height), cutset, memory.amount(plan.pieces), *costs

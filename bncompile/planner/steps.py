@@ -102,7 +102,9 @@ class Plan:
 
     @property
     def width(self) -> int:
-        return self.decomposition.width
+        """The largest bag, less one. A variable with one state is free, so it does not count."""
+        sizes = self.problem.sizes
+        return max(1, *(sum(sizes[v] > 1 for v in bag) for bag in self.decomposition.bags)) - 1
 
     @property
     def decomposition(self) -> Decomposition:

@@ -42,7 +42,8 @@ class BagTree:
             for step, bag in zip(plan.steps, plan.bag_of_step):
                 scope = {*plan.scopes[step.left], *plan.scopes[step.right]}
                 terms[bag] += math.prod(plan.problem.sizes[v] for v in scope)
-        return cls(tuple(map(Bag, tree.bags, terms)), tree.edges, names, plan.conditioned)
+        bags = (tuple(v for v in bag if plan.problem.sizes[v] > 1) for bag in tree.bags)
+        return cls(tuple(map(Bag, bags, terms)), tree.edges, names, plan.conditioned)
 
     @property
     def terms(self) -> int:
