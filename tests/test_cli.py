@@ -100,8 +100,8 @@ def test_infer_mpe_map_and_do(run):
 
 
 def test_names_and_states_may_hold_the_characters_of_the_syntax(run, tmp_path):
-    states = '"<=5", "a,b", "x:1"'
-    text = f'network n {{}} variable "p=q" {{ type discrete [3] {{ {states} }}; }} probability ("p=q") {{ table .5 .3 .2; }}'
+    variable = 'variable "p=q" { type discrete [3] { "<=5", "a,b", "x:1" }; }'
+    text = f'network n {{}} {variable} probability ("p=q") {{ table .5 .3 .2; }}'
     (tmp_path / "odd.bif").write_text(text)
     for state, p in ("<=5", 0.5), ("a,b", 0.3), ("x:1", 0.2):
         answer = json.loads(run("infer", tmp_path / "odd.bif", "-e", f"p=q={state}", "--json"))

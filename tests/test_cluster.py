@@ -125,6 +125,12 @@ def test_a_killed_worker_loses_and_repeats_no_piece(client, conditioned):
         assert list(client.run(_residents).values()) == [1, 1]
 
 
+def test_infer_joins_a_running_scheduler(client, conditioned):
+    with connect(scheduler=client.scheduler.address) as second:
+        result = bncompile.infer(NETWORK, ["v3"], EVIDENCE, client=second, planner="pearl")
+    assert result.marginals["v3"] == pytest.approx(conditioned.posterior("v3", EVIDENCE))
+
+
 def test_an_unreachable_scheduler_is_a_message():
     with socket.socket() as deaf, dask.config.set({"bncompile.timeout": 0.2}):
         deaf.bind(("127.0.0.1", 0))
@@ -135,5 +141,5 @@ def test_an_unreachable_scheduler_is_a_message():
 
 def test_a_missing_extra_is_a_message(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(bncompile.CompileError, match=r"bncompile\[dask\]"), connect(workers=1):
+    with pytest.raises(bncompile.CompileError, match=r"dask\[distributed\]"), connect(workers=1):
         pass

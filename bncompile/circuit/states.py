@@ -4,7 +4,7 @@ This is arc consistency (Mackworth): a state stays only while every table has a 
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from bncompile.ir import Factor, Scope
 
 Possible = Mapping[int, NDArray[np.intp]]
 """The positions of the states that are left, for each variable that has lost some."""
-Array = TypeVar("Array", bound=NDArray[Any])
+Entry = TypeVar("Entry", bound=np.generic)
 
 
 def possible_states(factors: Sequence[Factor], whole: Collection[int], findings: Mapping[int, int]) -> Possible:
@@ -29,13 +29,13 @@ def possible_states(factors: Sequence[Factor], whole: Collection[int], findings:
         nonzero = restricted(factor.table, factor.scope, possible) > 0
         for axis, v in enumerate(factor.scope):
             left = nonzero.any(tuple(other for other in range(nonzero.ndim) if other != axis))
-            if v not in whole and 0 < np.count_nonzero(left) < len(left):
+            if v not in whole and 0 < np.count_nonzero(left) < nonzero.shape[axis]:
                 possible[v] = possible[v][left] if v in possible else np.flatnonzero(left)
                 pending.update(dict.fromkeys(holders[v]))
     return possible
 
 
-def restricted(table: Array, scope: Scope, possible: Possible) -> Array:
+def restricted(table: NDArray[Entry], scope: Scope, possible: Possible) -> NDArray[Entry]:
     for axis, v in enumerate(scope):
         if v in possible:
             table = table.take(possible[v], axis)

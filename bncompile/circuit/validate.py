@@ -80,7 +80,7 @@ def _check_inputs(circuit: Circuit, common: Floats, free: int) -> None:
     for selector in circuit.selectors:
         require(free == selector.start < selector.stop <= len(inputs), "a selector is misplaced")
         free = selector.stop
-    require(circuit.pieces * memory.STEP_SECONDS <= memory.MAX_SECONDS, "a circuit has too many pieces")
+    require(circuit.pieces * memory.LEVEL_SECONDS <= memory.MAX_SECONDS, "a circuit has too many pieces")
 
 
 def _check_sparse(circuit: Circuit) -> None:

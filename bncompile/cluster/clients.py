@@ -28,7 +28,7 @@ def connect(scheduler: str | None = None, workers: int | None = None) -> "Iterat
         import dask.config
         import distributed
     except ImportError:
-        raise CompileError("--scheduler and --workers need Dask: pip install 'bncompile[dask]'") from None
+        raise CompileError("--scheduler and --workers need Dask: pip install 'dask[distributed]'") from None
 
     with ExitStack() as stack:
         if workers is not None:

@@ -3,12 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 
 import numpy as np
 
 from bncompile.errors import CompileError
 from bncompile.ir.factors import Factor, Floats, NoisyMax, Scope, Variable, table_size
+from bncompile.targets.numpy.names import nearest_names
 
 ROW_TOLERANCE = 0.01
 """How far from one the sum of a row may be, to be put down to rounding."""
@@ -77,7 +77,7 @@ def repeated(names: Collection[str]) -> str | None:
 
 def suggestion(name: object, known: Iterable[object]) -> str:
     """The end of a message about an unknown name."""
-    nearest = get_close_matches(str(name)[:100], [str(other) for other in known], n=1)
+    nearest = nearest_names(name, known, 1)
     return f"; did you mean {nearest[0]!r}?" if nearest else ""
 
 

@@ -7,8 +7,7 @@ from bncompile.ir import Network
 from bncompile.ir.validate import suggestion
 from bncompile.logic.graph import Domain, Mask
 from bncompile.logic.syntax.tree import Name
-
-_SPELLINGS = (("true", "false"), ("yes", "no"), ("present", "absent"), ("on", "off"), ("t", "f"), ("1", "0"))
+from bncompile.targets.numpy.names import SPELLINGS
 
 
 @dataclass(frozen=True)
@@ -29,8 +28,8 @@ class Wanted:
 def truth_values(states: tuple[str, ...]) -> list[bool | None] | None:
     """What each state means, if they are a pair such as yes and no."""
     spelled = tuple(state.lower() for state in states)
-    if spelled in _SPELLINGS or spelled[::-1] in _SPELLINGS:
-        return [spelled in _SPELLINGS, spelled not in _SPELLINGS]
+    if spelled in SPELLINGS or spelled[::-1] in SPELLINGS:
+        return [spelled in SPELLINGS, spelled not in SPELLINGS]
     return None
 
 

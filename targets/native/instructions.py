@@ -43,7 +43,7 @@ _SUMS_TILE = (256, 1, 1, 64)
 
 
 def pairs(low: Any, high: Any) -> Words:
-    return np.asarray(high, np.int64) << 32 | np.asarray(low, np.int64)
+    return np.asarray(np.asarray(high, np.int64) << 32 | np.asarray(low, np.int64))
 
 
 def sparse_words(out: int, fan_in: int, terms: Words) -> list[Words]:

@@ -154,7 +154,7 @@ class Encoder:
         dtype = np.min_scalar_type(-len(self.states[name]))
         if hasattr(column, "factorize"):
             codes, values = column.factorize()
-            return np.array([*map(known.__getitem__, values.tolist()), -1], dtype)[np.asarray(codes)]
+            return np.asarray(np.array([*map(known.__getitem__, values.tolist()), -1], dtype)[codes])
         if hasattr(column, "replace_strict"):
             values = column.drop_nulls().unique()
             if not len(values):

@@ -2,21 +2,23 @@
 
 import difflib
 import numbers
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
-SPELLINGS = {
-    True: ("true", "yes", "present", "on", "t", "1"),
-    False: ("false", "no", "absent", "off", "f", "0"),
-}
+SPELLINGS = (("true", "false"), ("yes", "no"), ("present", "absent"), ("on", "off"), ("t", "f"), ("1", "0"))
+"""The states that stand for true and false, in any letter case."""
 _LISTED = 12
+
+
+def nearest_names(name: object, valid: Iterable[object], count: int) -> list[str]:
+    lowered = {str(option).lower(): str(option) for option in valid}
+    return [lowered[match] for match in difflib.get_close_matches(str(name)[:100].lower(), lowered, count)]
 
 
 def suggestion(name: object, valid: Collection[str]) -> str:
     """The end of an error message: the nearest valid names, or all of them if they are few."""
-    lowered = {option.lower(): option for option in valid}
-    nearest = [lowered[match] for match in difflib.get_close_matches(str(name).lower(), lowered, 3)]
+    nearest = nearest_names(name, valid, 3)
     advice = [f"did you mean {' or '.join(map(repr, nearest))}?"] if nearest else []
     if len(valid) <= _LISTED or not nearest:
         shown = ", ".join(map(repr, list(valid)[:_LISTED])) + (", ..." if len(valid) > _LISTED else "")
@@ -37,7 +39,8 @@ def state_position(variable: str, states: Sequence[str], value: object) -> int:
         return states.index(str(value))
     matches = []
     if isinstance(value, bool | np.bool_):
-        matches = [i for i, state in enumerate(states) if state.lower() in SPELLINGS[bool(value)]]
+        spellings = [true if value else false for true, false in SPELLINGS]
+        matches = [i for i, state in enumerate(states) if state.lower() in spellings]
     elif _is_number(value):
         matches = [i for i, state in enumerate(states) if _as_number(state) == value]
     if len(matches) != 1:

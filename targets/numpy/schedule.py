@@ -126,8 +126,8 @@ def carried_slots(circuit: Circuit, depth: Ints) -> Ints:
         if level.number >= (circuit.max_level or 0):
             read += [circuit.sparse.left[level.terms], circuit.sparse.right[level.terms]]
             read += [np.asarray(o.slots) for block in level.dense for o in (block.left, block.right)]
-    slots = np.concatenate(read)
-    return slots[depth[slots] // PHASE_DEPTH == Phase.PIECE]
+    slots: Ints = np.concatenate(read)
+    return slots[np.flatnonzero(depth[slots] // PHASE_DEPTH == Phase.PIECE)]
 
 
 def _rectangles(keys: Ints, first: int, padding: int) -> Iterator[tuple[int, list[Tile]]]:

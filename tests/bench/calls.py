@@ -14,7 +14,7 @@ import pyagrum
 import bncompile
 from tests import networks
 from tests.bench import timing
-from tests.bench.timing import header, leaf_cases, row, seconds
+from tests.bench.timing import header, leaf_cases, race, row, seconds
 from tests.peers import findings, forward_sample, leaves, to_pyagrum
 
 SAMPLES = 10_000
@@ -47,8 +47,8 @@ class Contest:
 
     def ratio(self, ours, theirs, arguments):
         """Where questions differ in difficulty, a call is one round of them all."""
-        ours, theirs = (seconds(lambda _, f=f: [f(a) for a in arguments], [None], 0.2) for f in (ours, theirs))
-        return theirs / ours
+        times = race({f: (lambda _, f=f: [f(a) for a in arguments], [None]) for f in (ours, theirs)}, 2, 0.05)
+        return times[theirs] / times[ours]
 
     def all_marginals(self, engine, evidence):
         engine.setEvidence(evidence)

@@ -11,51 +11,50 @@ import numpy as np
 import pyagrum
 
 import bncompile
-from tests.bench.timing import HUGE, LARGE, SMALL, header, leaf_cases, network, row, seconds
+from tests.bench.timing import HUGE, LARGE, SMALL, header, leaf_cases, network, race, row
 from tests.peers import forward_sample, leaves, to_compiled_knowledge, to_pyagrum
 
 BATCH = 4096
 COLUMNS = ["pyAgrum", "compiled-knowledge", "NumPy", "NumPy, batch", "native", "native, batch"]
 
 
-def pyagrum_seconds(net, cases):
-    peer, times = to_pyagrum(net), []
-    for kind in pyagrum.LazyPropagation, pyagrum.ShaferShenoyInference:
+def pyagrum_call(engine, variables):
+    def marginals(evidence):
+        engine.updateEvidence(evidence)
+        engine.makeInference()
+        return [engine.posterior(node) for node in range(variables)]
 
-        def marginals(evidence, engine=kind(peer)):  # noqa: B008
-            engine.updateEvidence(evidence)
-            engine.makeInference()
-            return [engine.posterior(node) for node in range(len(net.variables))]
-
-        times.append(seconds(marginals, cases))
-    return min(times)
+    return marginals
 
 
-def compiled_knowledge_seconds(net, cases):
+def compiled_knowledge_entrant(net, cases):
     from ck.pgm_circuit.marginals_program import MarginalsProgram
     from ck.pgm_compiler import DEFAULT_PGM_COMPILER
 
     peer = to_compiled_knowledge(net)
     program, variables = MarginalsProgram(DEFAULT_PGM_COMPILER(peer)), {rv.name: rv for rv in peer.rvs}
     conditions = [[variables[name](state) for name, state in case.items()] for case in cases]
-    return seconds(lambda condition: program.compute_conditioned(*condition), conditions)
+    return lambda condition: program.compute_conditioned(*condition), conditions
 
 
 def measure(name):
     net = network(name)
-    cases, rows = leaf_cases(net), BATCH if name in SMALL else 256 if name in LARGE else 8
-    observed = np.isin(list(net.positions), leaves(net))
-    batch = np.where(observed, forward_sample(net, rows), -1)
-    times = {}
+    cases, rows = leaf_cases(net), BATCH if name in SMALL else 128 if name in LARGE else 8
+    batch = np.where(np.isin(list(net.positions), leaves(net)), forward_sample(net, rows), -1)
+    entrants = {}
     if name not in HUGE:
-        times["pyAgrum"] = pyagrum_seconds(net, cases)
+        peer = to_pyagrum(net)
+        for kind in pyagrum.LazyPropagation, pyagrum.ShaferShenoyInference:
+            entrants[kind] = pyagrum_call(kind(peer), len(net.variables)), cases
     if name in SMALL:
-        times["compiled-knowledge"] = compiled_knowledge_seconds(net, cases)
-    for label, native in ("NumPy", False), ("native", True):
-        model = bncompile.compile(net, native=native)
-        times[label] = seconds(model.marginals, cases)
-        times[f"{label}, batch"] = seconds(model.predict_proba, [batch]) / rows
-    return times
+        entrants["compiled-knowledge"] = compiled_knowledge_entrant(net, cases)
+    for label in "NumPy", "native":
+        ours = bncompile.compile(net, native=label == "native")
+        entrants |= {label: (ours.marginals, cases), f"{label}, batch": (ours.predict_proba, [batch])}
+    times = race(entrants, rounds=5 if name in SMALL else 2)
+    if name not in HUGE:
+        times["pyAgrum"] = min(times[pyagrum.LazyPropagation], times[pyagrum.ShaferShenoyInference])
+    return {label: times[label] / (rows if "batch" in label else 1) for label in COLUMNS if label in times}
 
 
 def summarise(results):

@@ -34,11 +34,17 @@ def seconds(call, arguments, budget=0.4):
     rotating, times = itertools.cycle(arguments), []
     call(next(rotating))
     end = time.perf_counter() + budget
-    while len(times) < 3 or time.perf_counter() < end:
+    while len(times) < 2 or time.perf_counter() < end:
         argument, start = next(rotating), time.perf_counter()
         call(argument)
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+def race(entrants, rounds=5, budget=0.1):
+    """The best median of each `(call, arguments)`. They take turns, so that a slow spell falls on all alike."""
+    times = [{label: seconds(*entrant, budget) for label, entrant in entrants.items()} for _ in range(rounds)]
+    return {label: min(turn[label] for turn in times) for label in entrants}
 
 
 def figure(value):

@@ -87,7 +87,7 @@ class Conjunction(Parallel):
 
 class Equivalence(Parallel):
     def _decide(self, rows: Ints) -> Ints:
-        decided = (rows < FRESH).all(axis=1)
+        decided = np.asarray((rows < FRESH).all(axis=1))
         return self._intern(rows, accepted=decided & (rows[:, 0] == rows[:, 1]), rejected=decided)
 
     def _accepts(self, states: Ints) -> Bools:

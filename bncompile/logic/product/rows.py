@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import prod
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,7 +74,8 @@ class DenseProduct:
         number = {axis: i for i, axis in enumerate(self._sizes)}.__getitem__
         subscripts = [list(map(number, (*rows.scope, axis))) for axis, rows in self._sides.items()]
         kept = list(map(number, self._kept))
-        cells = np.flatnonzero(np.einsum(in_left, subscripts[0], in_right, subscripts[1], kept, optimize=True))
+        operands: list[Any] = [in_left, subscripts[0], in_right, subscripts[1], kept]
+        cells = np.flatnonzero(np.einsum(*operands, optimize=True))
         written = np.arange(out.start, out.stop).reshape(self._shape(axes))
         slots = written.transpose([axes.index(axis) for axis in self._kept if axis in axes]).ravel()[cells]
         codes, left_states, right_states = np.unravel_index(
