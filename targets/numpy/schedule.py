@@ -14,8 +14,9 @@ from .circuit import FIRST_INDICATOR, ZERO, Circuit, Dense, Ints, Operand, as_in
 
 CALL_COST = 200
 """As many terms as take the time of one more NumPy call."""
-STAGE_CELLS = 1 << 15
-"""Terms times cases in one stage, so that its operands stay in the second-level cache."""
+STAGE_TERMS, STAGE_CELLS = 1 << 15, 1 << 16
+"""The most terms, and terms times cases, in a stage. More would leave the cache; with fewer, threads queue for the
+interpreter's lock."""
 PHASE_DEPTH = 1 << 28
 
 
@@ -110,7 +111,7 @@ def schedule(circuit: Circuit, indicators: int, width: int) -> Program:
         for block in circuit.dense
     ]
     for when, tiles in _rectangles(keys[order], first, CALL_COST // width):
-        for group in _stages(tiles, max(STAGE_CELLS // width, 1)):
+        for group in _stages(tiles, min(max(STAGE_CELLS // width, 1), STAGE_TERMS)):
             index = np.concatenate([terms(tile) for tile in group])
             steps.append((when, Stage(np.concatenate([left[index], right[index]], dtype=np.intp), group)))
     for when, step in sorted(steps, key=lambda timed: timed[0]):
