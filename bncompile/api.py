@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from bncompile.compilation import Compilation
-from bncompile.files import stale_files, write_files
+from bncompile.files import spare_inputs, stale_files, write_files
 from bncompile.inspectable import InspectableModel
 from bncompile.options import FilePath, Keywords, Options
 from bncompile.outputs import render
@@ -44,6 +44,7 @@ def model_of(compilation: Compilation) -> Model:
 def write(source: Any, output: FilePath, *, native: bool = False, **options: Unpack[Keywords]) -> list[Path]:
     """Compile to the target that the suffix of `output` picks, and return the files written."""
     contents = render(Compilation(source, Options(**options)), Path(output), native)
+    spare_inputs(contents, [source, *Options(**options).inputs])
     write_files(contents)
     return list(contents)
 

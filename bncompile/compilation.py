@@ -3,7 +3,8 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
@@ -50,8 +51,7 @@ class Compilation:
 
     @cached_property
     def queries(self) -> "dict[str, Query]":
-        given, encoding = self.options.query, self.options.encoding
-        entries = [given] if isinstance(given, str | os.PathLike) else list(given)
+        entries, encoding = self.options.queries, self.options.encoding
         if not entries:
             if self.options.graph is not None:
                 raise CompileError("--graph says what queries speak of, so it needs a --query")
@@ -81,12 +81,20 @@ class Compilation:
         return self._plan(self.factors)
 
     def plans(self) -> list[Plan]:
-        """What each planner offers, the chosen one first. No table is built."""
-        options, problem = self.options, self.factors.problem()
-        budget = options.budget and int(options.budget * memory.TABLE_SHARE)
-        compared = planner.compare(problem, effort=options.effort, seed=options.seed, max_memory=budget)
-        chosen = [plan for plan in compared if plan.planner == options.planner and self._decomposition is None]
-        return [*(chosen or [self.plan]), *(plan for plan in compared if not chosen or plan is not chosen[0])]
+        """What each planner offers, the chosen one first and that for marginal MAP last. No table is built.
+
+        Another planner that cannot meet the budget is listed as it is without one.
+        """
+        options, room = self.options, memory.table_budget(self.options.budget)
+        compared = planner.compare(self.factors.problem(), effort=options.effort, seed=options.seed, max_memory=room)
+        chosen = next((plan for plan in compared if plan.planner == options.planner), None)
+        if chosen is None or self._decomposition or (room and chosen.memory > room):
+            chosen = self._make_plan(self.factors.problem(), room)
+        plans = [chosen, *(plan for plan in compared if plan.planner != chosen.planner)]
+        if self.roles.maximised:
+            constrained = self._make_plan(self.factors.problem(self.roles.maximised), room)
+            plans.append(replace(constrained, planner=f"{constrained.planner}, for --map"))
+        return plans
 
     @cached_property
     def compiled(self) -> Compiled:
@@ -133,22 +141,17 @@ class Compilation:
         return names + [f"(hidden {i + 1})" for i in range(len(self.factors.sizes) - len(names))]
 
     def _plan(self, graph: FactorGraph, maximised: Scope = (), budget: int | None = None) -> Plan:
-        options, problem = self.options, graph.problem(maximised)
-
-        def make_plan(room: int | None) -> Plan:
-            given = self._decomposition
-            return planner.plan(
-                problem,
-                options.planner,
-                effort=options.effort,
-                seed=options.seed,
-                decomposition=given,
-                max_memory=room,
-            )
-
+        problem = graph.problem(maximised)
         if (problem, budget) not in self._plans:
-            self._plans[problem, budget] = memory.affordable(make_plan, budget or options.budget)
+            make_plan = partial(self._make_plan, problem)
+            self._plans[problem, budget] = memory.affordable(make_plan, budget or self.options.budget)
         return self._plans[problem, budget]
+
+    def _make_plan(self, problem: Problem, room: int | None) -> Plan:
+        options, given = self.options, self._decomposition
+        return planner.plan(
+            problem, options.planner, effort=options.effort, seed=options.seed, decomposition=given, max_memory=room
+        )
 
     def _tables(self, circuit: Circuit) -> Tables | None:
         """The runtime's shortcut needs the tables as they will stay, and is of use only beside a large circuit."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from bncompile.compilation import Compilation
 from bncompile.errors import CompileError
-from bncompile.files import write_files
+from bncompile.files import spare_inputs, write_files
 from bncompile.frontend import as_network
 from bncompile.inference import ONE_OFF_EFFORT
 from bncompile.options import FilePath, Keywords, Options
@@ -38,6 +38,7 @@ def draw(
     suffix = "" if output is None else Path(output).suffix.lower()
     if output is not None and suffix not in (*FORMATS, ".html"):
         raise CompileError(f"the suffix picks the format, one of {', '.join(FORMATS)}, .html", file=str(output))
+    spare_inputs([] if output is None else [Path(output)], [source, *Options(**options).inputs])
     network = as_network(source, options.get("encoding"))
     known = dict.fromkeys([*network.positions, *Compilation(network, Options(**options)).queries])
     defaults: Keywords = {"observed": named(list(evidence or {}), known, "evidence")}

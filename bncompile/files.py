@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -27,6 +27,14 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def spare_inputs(outputs: Iterable[Path], inputs: Iterable[object]) -> None:
+    """Refuse to write over a file that was read. Inputs that are no paths of files are passed over."""
+    paths = [entry for entry in inputs if isinstance(entry, str | os.PathLike) and os.path.exists(entry)]
+    for output in outputs:
+        if output.exists() and any(map(output.samefile, paths)):
+            raise CompileError("this is one of the input files; choose another name for the output", file=str(output))
 
 
 def write_files(contents: Mapping[Path, bytes]) -> None:

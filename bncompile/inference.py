@@ -1,25 +1,28 @@
 """Answers one question, compiling no more than it needs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import TYPE_CHECKING, Any, Unpack
 
 from bncompile import memory
+from bncompile.circuit.lowering import is_factored
 from bncompile.cluster import distribute
 from bncompile.compilation import Compilation
 from bncompile.errors import CompileError, TooLarge
 from bncompile.frontend import as_network
-from bncompile.ir import Network, NoisyMax
-from bncompile.options import Keywords, Options
+from bncompile.ir import Network
+from bncompile.ir.interventions import intervened
+from bncompile.options import Keywords, NameList, Options
 from bncompile.progress import track
-from bncompile.roles import named
+from bncompile.roles import named, named_or_all, observed_in
 from bncompile.targets.numpy.circuit import Floats
 from bncompile.targets.numpy.engine import Engine
 from bncompile.targets.numpy.evaluator import Evaluator
 from bncompile.targets.numpy.labels import Marginals
 from bncompile.targets.numpy.model import Model
+from bncompile.targets.numpy.names import state_position
 from bncompile.targets.numpy.semirings import Semiring
 
 if TYPE_CHECKING:
@@ -44,7 +47,7 @@ class Inference:
 
 def infer(
     source: Any,
-    variables: Sequence[str] = (),
+    variables: NameList = (),
     evidence: Mapping[str, Any] | None = None,
     *,
     do: Mapping[str, Any] | None = None,
@@ -57,33 +60,35 @@ def infer(
     With `mpe`, their states in the most probable explanation instead; with the option `map`, that set's MAP.
     With a Dask `client`, its workers sum the pieces of a conditioned circuit.
     """
-    evidence, do, given = evidence or {}, do or {}, Options(**options)
+    evidence, do, given = {str(name): value for name, value in (evidence or {}).items()}, do or {}, Options(**options)
     if mpe and given.map:
         raise CompileError("--mpe maximises over all variables and --map over some; choose one")
     network = as_network(source, given.encoding)
-    known = dict.fromkeys([*network.positions, *Compilation(network, given).queries])
-    asked = named(list(variables) or given.map or given.targets or list(known), known, "target")
-    observed = named(list(evidence), known, "evidence")
-    narrowed: Keywords = {
-        "targets": list(network.positions) if mpe else asked,
-        "observed": observed,
-        "tunable": named(list(do), network.positions, "--do"),
-    }
-    if mpe and any(isinstance(factor, NoisyMax) for factor in network.factors):
-        narrowed["map"] = list(network.positions)
-    model = Model(Engine(_one_off(network, options | narrowed, evidence).compiled, _Watched))
-    if do:
-        model = model.intervene(do)
-    with distribute(model, client) as model:
-        if mpe or given.map:
-            assignment, log_posterior = (
-                model.mpe(evidence) if mpe else model.map(named(given.map, known, "--map"), evidence)
-            )
-            shown = {name: assignment[name] for name in asked if name in assignment}
+    whole = Compilation(network, given)
+    known, roles = dict.fromkeys([*network.positions, *whole.queries]), whole.roles
+    maximised = list(network.positions) if mpe else named_or_all(given.map, network.positions, "--map")
+    asked = named(variables, known, "target") or maximised or list(roles.targets)
+    if maximised and (strangers := [name for name in asked if name not in maximised]):
+        raise CompileError(f"{strangers[0]!r} is not among the variables that {'--mpe' if mpe else '--map'} assigns")
+    narrowed: Keywords = {"targets": maximised or asked, "observed": observed_in(evidence, known, given), "tunable": ()}
+    if mpe and any(map(is_factored, network.factors)):
+        # Hidden variables must be summed out first. In such a plan, Pearl's cutset would take in most of them.
+        narrowed |= {"map": maximised, "planner": "auto" if given.planner == "pearl" else given.planner}
+    compilation = _one_off(intervened(network, _positions(network, do)), options | narrowed, evidence)
+    with distribute(Model(Engine(compilation.compiled, _Watched)), client) as model:
+        if maximised:
+            assignment, log_posterior = model.map(maximised, evidence)
+            shown = {name: assignment[name] for name in asked}
             return Inference(model.log_probability(evidence), {}, shown, log_posterior)
         encoder = model.engine.encoder
         log_probability, posteriors = model.engine.marginals(tuple(asked), encoder.case(evidence))
         return Inference(log_probability, {name: dict(zip(encoder.states[name], posteriors[name])) for name in asked})
+
+
+def _positions(network: Network, actions: Mapping[str, Any]) -> dict[int, int]:
+    named(list(actions), network.positions, "--do")
+    chosen = {network.positions[str(name)]: state for name, state in actions.items()}
+    return {v: state_position(network.variables[v].name, network.variables[v].states, x) for v, x in chosen.items()}
 
 
 def _one_off(network: Network, options: Keywords, evidence: Mapping[str, Any]) -> Compilation:

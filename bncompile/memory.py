@@ -36,6 +36,10 @@ def seconds(plan: Plan) -> float:
     return plan.terms / TERMS_PER_SECOND + plan.pieces * plan.height * LEVEL_SECONDS
 
 
+def table_budget(budget: int | None) -> int | None:
+    return None if budget is None else int(budget * TABLE_SHARE)
+
+
 def footprint(circuit: Circuit) -> int:
     """An upper estimate of the bytes that all marginals of a case take."""
     operands = [operand.slots for block in circuit.dense for operand in (block.left, block.right)]
@@ -45,7 +49,7 @@ def footprint(circuit: Circuit) -> int:
 
 def affordable(make_plan: Callable[[int | None], Plan], budget: int | None) -> Plan:
     """The plan for the budget; or, without one, a plan that this machine can run."""
-    plan = make_plan(None if budget is None else int(budget * TABLE_SHARE))
+    plan = make_plan(table_budget(budget))
     limit, whole = MAX_SECONDS, plan
     if budget is None and plan.memory > _ALWAYS_FITS and plan.memory > machine_memory() // 2:
         limit = MAX_SECONDS_UNASKED
@@ -57,10 +61,13 @@ def affordable(make_plan: Callable[[int | None], Plan], budget: int | None) -> P
         advice = "name only what you need with --targets and --observed, or search harder with --effort 100"
         if plan.planner not in ("auto", "given"):
             advice = "use --planner auto; " + advice
-        if seconds(plan) <= MAX_SECONDS:
+        if plan.problem.maximised:
+            advice = "maximise over fewer variables"
+        elif seconds(plan) <= MAX_SECONDS:
             advice += f"; or pass --max-memory 2GB to work in pieces, for at least {duration(seconds(plan))} a case"
+        subject = "this MAP" if plan.problem.maximised else "the network"
         raise TooLarge(
-            f"the network is too wide: its plan has width {whole.width} and {amount(whole.terms)} terms, and "
+            f"{subject} is too wide: its plan has width {whole.width} and {amount(whole.terms)} terms, and "
             f"needs {need}. Try to {advice}"
         )
     return plan

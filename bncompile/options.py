@@ -61,6 +61,17 @@ class Options:
     def __post_init__(self) -> None:
         if self.effort < 0:
             raise CompileError(f"the effort is {self.effort}, but cannot be negative")
+        if self.max_states is not None and self.max_states < 1:
+            raise CompileError(f"--max-states is {self.max_states}, but must be 1 or more")
+
+    @property
+    def queries(self) -> list[FilePath]:
+        return [self.query] if isinstance(self.query, str | os.PathLike) else list(self.query)
+
+    @property
+    def inputs(self) -> list[object]:
+        """Whatever may be the path of an input file."""
+        return [*self.queries, self.graph, self.decomposition]
 
     @property
     def budget(self) -> int | None:

@@ -5,10 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bncompile.circuit.lowering import is_factored
 from bncompile.errors import CompileError
 from bncompile.ir import Network
 from bncompile.options import NameList, Options
 from bncompile.targets.numpy.names import suggestion
+
+_MAX_TUNED = 1 << 20
+"""`--tunable all` leaves out a noisy-MAX node whose table would be larger."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,10 @@ def assign_roles(network: Network, queries: Collection[str], options: Options) -
     targets = list(everything) if options.targets is None else named(options.targets, everything, "--targets")
     observed = list(variables) if options.observed is None else named(options.observed, everything, "--observed")
     maximised = named_or_all(options.map, variables, "--map")
-    tunable = named_or_all(options.tunable, variables, "--tunable")
+    tables = [name for name, factor in zip(variables, network.factors) if not is_factored(factor, _MAX_TUNED)]
+    tunable = named_or_all(options.tunable, variables, "--tunable", tables if network.directed else None)
+    if not targets:
+        raise CompileError("--targets names nothing; leave it out to keep every variable")
     for name in tunable if not network.normalised else ():
         if not network.directed or not np.allclose(network.table(variables[name]).sum(-1), 1, 0, 1e-5):
             raise CompileError(f"{name!r} has no table of probabilities, so it cannot be tuned or intervened on")
@@ -52,15 +59,26 @@ def assign_roles(network: Network, queries: Collection[str], options: Options) -
     )
 
 
-def named_or_all(listed: NameList, valid: Collection[str], where: str) -> list[str]:
+def observed_in(evidence: Collection[str], valid: Collection[str], options: Options) -> list[str]:
+    """The names in the evidence of a single question."""
+    names = named(list(evidence), valid, "evidence")
+    allowed = valid if options.observed is None else named(options.observed, valid, "--observed")
+    for name in names:
+        if name not in allowed:
+            raise CompileError(f"there is evidence on {name!r}, but --observed does not list it")
+    return names
+
+
+def named_or_all(listed: NameList, valid: Collection[str], where: str, every: list[str] | None = None) -> list[str]:
+    """The word "all" stands for `every`, by default all valid names, unless it is a name itself."""
     names = named(listed, {"all": None} | dict.fromkeys(valid), where)
-    return list(valid) if "all" in names and "all" not in valid else names
+    return (list(valid) if every is None else every) if "all" in names and "all" not in valid else names
 
 
 def named(listed: NameList, valid: Collection[str], where: str) -> list[str]:
     """The distinct names in a list. An entry is split at commas unless it is a name as it stands."""
     names: list[str] = []
-    for entry in map(str, [listed] if isinstance(listed, str) else listed):
+    for entry in map(str, [listed] if isinstance(listed, str | int) else listed):
         names += [entry] if entry in valid else filter(None, map(str.strip, entry.split(",")))
     for name in names:
         if name not in valid:

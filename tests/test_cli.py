@@ -50,6 +50,9 @@ def test_check_tells_fresh_from_stale_and_writes_nothing(run, tmp_path):
     [
         (["missing.bif"], "missing.bif"),
         ([PUMP, "--targets", "Baering"], "did you mean 'Bearing'"),
+        ([PUMP, "--targets", "", "--observed", ""], "names nothing"),
+        ([PUMP, "--max-states", "-1"], "1 or more"),
+        (["model.npz"], "bncompile.load"),
         ([PUMP, "--planner", "best"], "min-fill"),
         ([PUMP, "--max-memory", "lots"], "512MB"),
         ([PUMP, "--effort", "-1"], "negative"),
@@ -95,6 +98,7 @@ def test_infer_mpe_map_and_do(run):
     answer = json.loads(run("infer", PUMP, "--mpe", "-e", "Alarm=yes", "--json"))
     assert table[ORACLE.cell(answer["mpe"])] == pytest.approx(table.max()) == math.exp(answer["log_posterior"])
     assert json.loads(run("infer", PUMP, "--map", "Season,Age", "--json"))["map"] == {"Season": "dry", "Age": "new"}
+    assert json.loads(run("infer", PUMP, "--map", "all", "-e", "Alarm=yes", "--json"))["map"] == answer["mpe"]
     marginals = json.loads(run("infer", PUMP, "Season", "Blockage", "--do", "Silt=yes", "--json"))["marginals"]
     assert (marginals["Season"]["dry"], marginals["Blockage"]["full"]) == pytest.approx((0.6, 0.1))
 
@@ -115,6 +119,9 @@ def test_names_and_states_may_hold_the_characters_of_the_syntax(run, tmp_path):
         (["-e", "Alarm"], "VARIABLE=STATE"),
         (["-e", "Alarm=ye"], "did you mean 'yes'"),
         (["-e", "Alarm=yes", "-e", "Alarm=no"], "twice"),
+        (["Silt", "--map", "Bearing"], "not among"),
+        (["--tunable", "Nope"], "Nope"),
+        (["-e", "Alarm=yes", "--observed", "Flow"], "--observed does not list"),
         (["Sault"], "did you mean 'Silt'"),
     ],
 )
@@ -146,3 +153,24 @@ def test_progress_shows_only_on_a_terminal(tmp_path):
                 shown += chunk
     os.close(screen)
     assert b"Building the circuit" in shown
+
+
+def test_no_command_writes_over_its_input(run, tmp_path):
+    network, graph, cases, header = (tmp_path / name for name in ("net.py", "graph.csv", "cases.csv", "mine.h"))
+    texts = {network: PUMP.read_text(), graph: "source,target\nAge,Silt\n", cases: "Alarm\nyes\n", header: "/* mine */"}
+    for path, text in texts.items():
+        path.write_text(text)
+    assert "input files" in run(network, "-o", network, fails=True)
+    assert "input files" in run(
+        "score", PUMP, cases, "--graph", graph, "--query", "q = true(Silt)", "-o", graph, fails=True
+    )
+    assert "not a generated one" in run(PUMP, "-o", tmp_path / "mine.c", fails=True)
+    assert {path: path.read_text() for path in tmp_path.iterdir()} == texts
+    for _ in range(2):
+        run(PUMP, "-o", tmp_path / "model.c")
+
+
+def test_plan_shows_what_compiling_would_cost(run):
+    assert "for --map" in run("plan", PUMP, "--map", "Age,Alarm").splitlines()[-1]
+    assert "network alone" in run("plan", PUMP, "--query", "q = true(Silt)")
+    assert "memory" in run("plan", PUMP, "--max-memory", "1kB", fails=True)

@@ -60,7 +60,7 @@ def lower(
         factor = network.factors[i]
         if isinstance(factor, Factor):
             factors.append(factor)
-        elif i in tunable or math.prod(sizes[v] for v in factor.scope) <= MAX_EXPANDED:
+        elif i in tunable or not is_factored(factor):
             factors.append(Factor(factor.scope, network.table(i)))
         else:
             factors += _chain(factor, sizes)
@@ -75,6 +75,11 @@ def lower(
         sizes = [len(possible[v]) if v in possible else size for v, size in enumerate(sizes)]
     fixed = frozenset(possible.keys() & (findings or ()))
     return FactorGraph(tuple(sizes), tuple(variables), tuple(factors), network.directed, possible, fixed, log_scale)
+
+
+def is_factored(factor: Factor | NoisyMax, limit: int = MAX_EXPANDED) -> bool:
+    """Whether this is a noisy-MAX node whose full table would have more entries than the limit."""
+    return isinstance(factor, NoisyMax) and len(factor.leak) * math.prod(map(len, factor.effects)) > limit
 
 
 def _ancestral(network: Network, needed: Iterable[int]) -> list[int]:

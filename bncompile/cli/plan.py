@@ -10,7 +10,7 @@ from typer import Option
 from bncompile import Compilation, CompileError, Options, memory, planner
 from bncompile.cli.shaping import Json, NetworkFile, shaped
 from bncompile.cli.terminal import print_table
-from bncompile.files import write_files
+from bncompile.files import spare_inputs, write_files
 from bncompile.options import Keywords
 
 
@@ -33,12 +33,18 @@ def command(
     chosen, names = plans[0], compilation.variable_names
     if output is not None:
         tree, graph = planner.write_td(chosen.decomposition, len(names)), planner.write_gr(chosen.problem)
-        write_files({output.with_suffix(".td"): tree.encode(), output.with_suffix(".gr"): graph.encode()})
+        contents = {output.with_suffix(".td"): tree.encode(), output.with_suffix(".gr"): graph.encode()}
+        spare_inputs(contents, [network, *compilation.options.inputs])
+        write_files(contents)
     if as_json:
         print(json.dumps({"chosen": chosen.planner, "plans": [_facts(plan, names) for plan in plans]}))
         return
     header = "planner", "width", "height", "cutset", "pieces", "terms", "memory", "time"
-    print_table(header, map(_row, plans), "<>>>>>>>")
+    room = memory.table_budget(compilation.options.budget) or math.inf
+    rows = ((*_row(plan), "cannot meet the budget" * (plan.memory > room)) for plan in plans)
+    print_table((*header, ""), rows, "<>>>>>>><")
+    if compilation.roles.queries:
+        print("\nThis is the network alone. A query's cost depends on its automaton: see draw --show tree.")
     if chosen.conditioned:
         print(f"\n{chosen.planner} conditions on {', '.join(names[v] for v in chosen.conditioned)}")
 

@@ -61,6 +61,8 @@ def read_network(path: FilePath, encoding: str | None = None) -> Network:
     with reading(path), _collector_paused():
         if suffix(path) in _BINARY:
             raise CompileError(f"this is a closed binary format; save the network from {_BINARY[suffix(path)]}")
+        if suffix(path) == ".npz":
+            raise CompileError("this is a compiled circuit and no network; open it with bncompile.load in Python")
         text = read_text(path, encoding)
         return _reader(text, suffix(path))(text)
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from bncompile import cluster
 from bncompile.api import model_of
 from bncompile.compilation import Compilation
-from bncompile.files import replacing
+from bncompile.files import replacing, spare_inputs
 from bncompile.frontend import as_network
 from bncompile.frontend.text import reading
 from bncompile.options import FilePath, Keywords, NameList, Options
@@ -74,6 +74,7 @@ def score(
     from bncompile.scoring.sources import open_source
 
     given, sink = Options(**options), sink_for(output)
+    spare_inputs([Path(output)], [source, *given.inputs])
     network = as_network(source, given.encoding)
     queries = list(Compilation(network, given).queries)
     states = {v.name: v.states for v in network.variables} | dict.fromkeys(queries, QUERY_STATES)

@@ -16,7 +16,7 @@ from bncompile.frontend import as_network
 from bncompile.inference import ONE_OFF_EFFORT
 from bncompile.ir import Network
 from bncompile.options import Keywords, Options
-from bncompile.roles import named
+from bncompile.roles import named, observed_in
 from bncompile.symbolic.parameters import Choices, Parameter, choose, every_table, position
 from bncompile.symbolic.polynomials import (
     MAX_MONOMIALS,
@@ -84,7 +84,7 @@ def derive(
     states = QUERY_STATES if target in queries else network.variables[network.positions[target]].states
     wanted = position(target, states, state)
 
-    observed = named(list(evidence), known, "evidence")
+    observed = observed_in(evidence, known, Options(**options))
     narrowed: Keywords = {"targets": [target], "observed": observed, "map": (), "tunable": ()}
     narrowed["effort"] = options.get("effort", ONE_OFF_EFFORT)
     read = {

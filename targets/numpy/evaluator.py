@@ -178,9 +178,12 @@ class Evaluator:
 
     @cached_property
     def _widest(self) -> int:
-        """The most cases to run side by side. Large dense blocks keep NumPy busy with one."""
-        dense = self.circuit.first_node - len(self.circuit.inputs)
-        if dense > len(self.circuit.sparse.left) or self._bytes * _MIN_WIDTH > self._pool.budget // 4:
+        """The most cases to run side by side.
+
+        Dense blocks are quickest one case at a time, but then the calls of a small circuit are too short for threads.
+        """
+        is_dense = self.circuit.first_node - len(self.circuit.inputs) > len(self.circuit.sparse.left)
+        if (is_dense and (cores() == 1 or self.circuit.selectors)) or self._bytes * _MIN_WIDTH > self._pool.budget // 4:
             return 1
         return 1 << min(max(_BATCH_BYTES // self._bytes, _MIN_WIDTH), _MAX_WIDTH).bit_length() - 1
 

@@ -45,6 +45,8 @@ def joint_table(engine: Engine, names: Names, case: Case) -> Floats:
 def most_probable(engine: Engine, names: Names, case: Case) -> Assignment:
     """Marginal MAP: by one maximising pass where a circuit allows it, and otherwise from the joint."""
     states, compiled = engine.encoder.states, engine.compiled
+    if not names and not compiled.variables:
+        raise ValueError("every network variable was compiled out; add them to --targets")
     variant = engine.variant(names, case.queries)
     if not (compiled.variants[variant].complete and _leaves_nothing_to_sum(engine, names, case)):
         declared = (i for i, v in enumerate(compiled.variants) if v.maximised and {*v.maximised} == {*names})
@@ -55,9 +57,9 @@ def most_probable(engine: Engine, names: Names, case: Case) -> Assignment:
         return {name: states[name][chosen[name]] for name in names}, min(log_weight - engine.log_total(case), 0.0)
     if not _is_affordable(engine, names, case):
         listed = "all" if len(names) == len(compiled.variables) and not compiled.pruned else ",".join(names)
+        advice = "queries get none, so ask map() for fewer" if case.queries else f"compile with --map {listed}"
         raise ValueError(
-            f"maximising over these {len(names)} variables while summing out others needs a plan of its own: "
-            + ("none exists for queries, so ask for fewer or all" if case.queries else f"compile with --map {listed}")
+            f"maximising over {len(names)} variables while summing out others needs its own plan: {advice}"
         )
     table = joint_table(engine, names, case)
     cell = int(table.argmax())

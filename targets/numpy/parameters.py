@@ -61,7 +61,10 @@ def replaced(compiled: Compiled, tables: Mapping[Any, Any]) -> Compiled:
     variants = [v._replace(circuit=v.circuit._replace(inputs=v.circuit.inputs.copy())) for v in compiled.variants]
     for name, values in tables.items():
         tunable = _tunable(compiled, name)
-        table = np.asarray(values, dtype=float)
+        try:
+            table = np.asarray(values, dtype=float)
+        except (TypeError, ValueError):
+            raise ValueError(f"the table of {name!r} must be an array of numbers, of shape {tunable.shape}") from None
         if table.shape != tunable.shape:
             raise ValueError(f"the table of {name!r} has shape {tunable.shape} (parents first), not {table.shape}")
         totals = table.sum(-1, keepdims=True)

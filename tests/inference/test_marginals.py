@@ -196,3 +196,14 @@ def test_infer_builds_its_findings_in(shape, seed, monkeypatch):
     best = bncompile.infer(network, evidence=evidence, mpe=True, **options).assignment
     table = oracle.joint(list(best), evidence)
     assert table[oracle.cell(best)] == pytest.approx(table.max())
+
+
+def test_infer_takes_one_name_as_one_variable():
+    assert list(bncompile.infer(from_parents({str(i): [] for i in range(13)}), "12").marginals) == ["12"]
+
+
+def test_a_noisy_or_of_fifty_parents_can_be_intervened_on_and_its_parents_tuned():
+    network = diagnosis(50, 1, 50)
+    marginals = bncompile.infer(network, ["d0", "f0"], do={"f0": True}).marginals
+    assert (marginals["d0"]["yes"], marginals["f0"]["yes"]) == pytest.approx((network.table(0)[0], 1))
+    assert len(bncompile.compile(network, tunable="all").sensitivity("f0", "yes")) == 50
