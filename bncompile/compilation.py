@@ -159,7 +159,7 @@ class Compilation:
         if roles.tunable or not network.normalised or self.plan.planner == "pearl" or pass_seconds(circuit) < MIN_PASS:
             return None
         graph = lower(network, roles.exposed, whole=range(len(self.factors.sizes)))
-        return packed_tables(graph, self.plan, roles.exposed)
+        return packed_tables(graph, roles.exposed)
 
     def _network_variant(self, maximised: Scope = ()) -> Variant:
         plan = self._plan(self.factors, maximised) if maximised else self.plan

@@ -1,17 +1,15 @@
-"""Packs the network's own tables for the runtime's shortcut, numbered in the order that a plan eliminates them."""
+"""Packs the network's own tables for the runtime's shortcut."""
 
 import numpy as np
 
 from bncompile.circuit.lowering import FactorGraph
 from bncompile.ir import Scope
-from bncompile.planner import Plan
 from bncompile.targets.numpy.compiled import Tables
 
 
-def packed_tables(graph: FactorGraph, plan: Plan, exposed: Scope) -> Tables:
+def packed_tables(graph: FactorGraph, exposed: Scope) -> Tables:
     """`graph` is a Bayesian network with all its states."""
-    last_step = {v: k for k, step in enumerate(plan.steps) for v in plan.scopes[step.left] + plan.scopes[step.right]}
-    factors = sorted(graph.factors, key=lambda factor: last_step.get(factor.scope[-1], len(plan.steps)))
+    factors = graph.factors
     number = {factor.scope[-1]: i for i, factor in enumerate(factors)}
     return Tables(
         numbers=np.array([number[v] for v in exposed], np.intp),

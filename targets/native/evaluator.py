@@ -1,5 +1,6 @@
 """Takes sums and products over from NumPy. Maximising and sampling stay with the NumPy runtime."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -7,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ..numpy.circuit import Floats
-from ..numpy.evaluator import Answer, Evaluator, Pool, Question, cores
+from ..numpy.evaluator import Answer, Evaluator, Pool, Question, cores, in_threads
 from ..numpy.evidence import Batch, Case
 from ..numpy.semirings import LINEAR, LOG, Semiring
 from .binding import Runner
@@ -66,29 +67,15 @@ class NativeEvaluator(Evaluator):
         budget, terms = self._pool.budget, self._terms
         lanes = self._code.lanes(budget) if rows > 2 else 1
         size = lanes * max(min(_CHUNK_TERMS // terms, _CHUNK_FINDINGS // (columns + 1) // lanes), 1)
-        starts = iter(range(0, rows, size))
 
-        def work() -> None:
+        def work(starts: Iterator[int]) -> None:
             runner = self._runner(lanes)
             runner.answer_rows(batch, (slice(start, start + size) for start in starts), answer)
             self._idle(lanes).append(runner)
 
         fitting = (budget - self._code.code.nbytes) // (8 * self._code.doubles(lanes))
         threads = min(cores(), rows // size, rows * terms // _CHUNK_TERMS, fitting)
-        if threads <= 1:
-            work()
-            return answer
-        from concurrent.futures import ThreadPoolExecutor
-
-        with ThreadPoolExecutor(threads - 1) as executor:
-            others = [executor.submit(work) for _ in range(threads - 1)]
-            try:
-                work()
-            finally:
-                for _ in starts:  # After an interrupt, leave the other threads nothing more to do.
-                    pass
-            for other in others:
-                other.result()
+        in_threads(work, range(0, rows, size), threads)
         return answer
 
     @cached_property

@@ -32,8 +32,8 @@ class Tunable(NamedTuple):
 class Tables(NamedTuple):
     """The network's own tables end to end, one per variable, for questions that need only a few of them.
 
-    Variables are numbered in the order in which the plan eliminates them, and a scope ends with its child.
-    `numbers` holds the number of each of the model's variables.
+    Variables are numbered as their tables are, and a scope ends with its child. `numbers` holds the number of each
+    of the model's variables.
     """
 
     numbers: Ints

@@ -4,12 +4,13 @@ Taking the largest term gives the most probable explanation; drawing a term by w
 """
 
 import bisect
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
 from .circuit import FIRST_INDICATOR, Floats, Ints, boundaries, runs
-from .evaluator import Evaluator
+from .evaluator import Evaluator, cores, in_threads
 from .evidence import Case, ImpossibleEvidence
 from .schedule import Phase
 from .semirings import LOG, MAX
@@ -55,7 +56,7 @@ class Descent:
         positions[variables] = reached - self._first_state[variables]
         return positions.tolist(), best + self._evaluator.log_scale
 
-    def samples(self, case: Case, count: int, rng: np.random.Generator) -> Ints:
+    def samples(self, case: Case, count: int, rng: "np.random.Generator") -> Ints:
         """State positions, with a row per variable and a column per sample."""
         size = int(np.diff(self._first_state, append=self._last_indicator + 1).max())
         positions = np.zeros((len(self._first_state), count), np.min_scalar_type(-size))
@@ -67,11 +68,18 @@ class Descent:
             shares = np.exp(totals - totals.max())
             pieces = rng.choice(len(totals), count, p=shares / shares.sum())
             step = max(_FRONTIER // len(self._first_state), 1)
+
+            def draw(jobs: Iterator[tuple[Ints, np.random.Generator]]) -> None:
+                with np.errstate(all="ignore"):
+                    for samples, own in jobs:
+                        self._draw(space.values[:, 0], samples, own, positions)
+
             for piece in np.flatnonzero(np.bincount(pieces)).tolist():
                 self._select(space, piece)
                 samples = np.flatnonzero(pieces == piece)
-                for first in range(0, len(samples), step):
-                    self._draw(space.values[:, 0], samples[first : first + step], rng, positions)
+                chunks = [samples[first : first + step] for first in range(0, len(samples), step)]
+                # Each chunk has its own generator, so the samples do not depend on the number of threads.
+                in_threads(draw, list(zip(chunks, rng.spawn(len(chunks)))), cores())
         return positions
 
     def _piece_totals(self, space: Workspace) -> Floats:
@@ -109,7 +117,7 @@ class Descent:
     def _weights(self, logs: Floats, left: Ints, right: Ints) -> Floats:
         return logs[self._program.locate(left)] + logs[self._program.locate(right)]
 
-    def _draw(self, logs: Floats, samples: Ints, rng: np.random.Generator, positions: Ints) -> None:
+    def _draw(self, logs: Floats, samples: Ints, rng: "np.random.Generator", positions: Ints) -> None:
         """Walk down for many samples at once. The terms of a slot are weighed once, however many reach it."""
         slots = np.full(len(samples), self._circuit.outputs[0])
         rank = np.empty(self._circuit.slots, np.int32)
@@ -145,7 +153,7 @@ class Descent:
         return fan_in, left, right
 
 
-def _choose(shares: Floats, fan_in: Ints, sums: Ints, rng: np.random.Generator) -> Ints:
+def _choose(shares: Floats, fan_in: Ints, sums: Ints, rng: "np.random.Generator") -> Ints:
     """A term of each of `sums`, drawn by its share. A term whose share is zero is never drawn."""
     possible = np.flatnonzero(shares)
     edges = np.searchsorted(possible, boundaries(fan_in))

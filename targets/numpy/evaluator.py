@@ -6,10 +6,10 @@ already been flushed to zero.
 
 import math
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -196,19 +196,9 @@ class Evaluator:
         width = self._width(rows)
         chunks = range(0, rows, width)
         work = rows * self.circuit.terms * self.circuit.pieces
-        threads = min(cores(), len(chunks), work // _THREADED_TERMS, self._pool.budget // (self._bytes * width))
-        if threads <= 1:
-            self._fill(semiring, batch, answer, width, iter(chunks))
-            return
-        from concurrent.futures import ThreadPoolExecutor
-
+        threads = min(cores(), work // _THREADED_TERMS, self._pool.budget // (self._bytes * width))
         self.question.program(width)
-        with ThreadPoolExecutor(threads - 1) as executor:
-            shares = [(semiring, batch, answer, width, iter(chunks[i::threads])) for i in range(threads)]
-            others = [executor.submit(self._fill, *share) for share in shares[1:]]
-            self._fill(*shares[0])
-            for other in others:
-                other.result()
+        in_threads(partial(self._fill, semiring, batch, answer, width), chunks, threads)
 
     def _fill(self, semiring: Semiring, batch: Batch, answer: Answer, width: int, chunks: Iterator[int]) -> None:
         """Answer some chunks of rows. Totals are left in the semiring's own terms."""
@@ -232,6 +222,24 @@ class Evaluator:
 
 
 EvaluatorType = Callable[[Question, Floats, float, Pool], Evaluator]
+
+
+def in_threads(work: Callable[[Iterator[Any]], None], jobs: Sequence[Any], threads: int) -> None:
+    """Call `work` in this thread and in others, on one iterator from which they all take jobs."""
+    remaining, others = iter(jobs), min(threads, len(jobs)) - 1
+    if others < 1:
+        work(remaining)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(others) as executor:
+        results = executor.map(work, [remaining] * others)
+        try:
+            work(remaining)
+        finally:
+            for _ in remaining:  # After an interrupt, leave the other threads nothing more to do.
+                pass
+        list(results)
 
 
 def cores() -> int:

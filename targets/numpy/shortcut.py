@@ -1,10 +1,10 @@
 """Answers a small question about a large network from the few tables that matter, skipping the circuit.
 
 Only the ancestors of the variables observed or asked for affect the answer; the rest are barren (Shachter).
-Their tables are multiplied bucket by bucket in the plan's order (Dechter), for as long as that looks quicker
-than a pass over the circuit.
+Their tables are multiplied bucket by bucket (Dechter), if that looks quicker than a pass over the circuit.
 """
 
+import heapq
 import math
 from collections.abc import Sequence
 from functools import cache
@@ -19,7 +19,7 @@ from .evidence import Case, Encoder
 Factor = tuple[Floats, Sequence[int]]
 
 # Seconds, roughly.
-_BUCKET, _CELL = 6e-6, 1.5e-9
+_BUCKET, _CELL = 7e-6, 3e-9
 _SPARSE_TERM, _DENSE_TERM = 4e-9, 1e-9
 MIN_PASS = 2e-4
 """A circuit that is quicker than this needs no shortcut."""
@@ -58,17 +58,20 @@ class Shortcut:
         if case.queries or case.floor == math.inf or not all(name in self._numbers for name in names):
             return None
         seconds = self._seconds * share
-        if len(case.names) * 2 * _BUCKET > seconds:
+        if len(case.names) * 2 * _BUCKET > seconds or len(names) > _MAX_AXES:
             return None
         asked = [self._numbers[name] for name in names]
         observed = {self._numbers[name]: name for name in map(str, case.names) if name in self._numbers}
-        relevant = self._ancestors({*asked, *observed}, int(seconds / (2 * _BUCKET)))
+        relevant = self._ancestors({*asked, *observed}, int(seconds / (4 * _BUCKET)))
         if relevant is None:
             return None
         factors = self._with_evidence(relevant, asked, observed, case.weights)
+        order = self._order(factors, asked, seconds)
+        if order is None:
+            return None
         with np.errstate(under="ignore"):
-            table = self._eliminate(factors, sorted(relevant), asked, seconds)
-        return table if table is not None and table.sum() > case.floor else None
+            table = self._eliminate(factors, order, asked)
+        return table if table.sum() > case.floor else None
 
     def _ancestors(self, found: set[int], limit: int) -> set[int] | None:
         pending = list(found)
@@ -101,33 +104,53 @@ class Shortcut:
             factors.append(factor)
         return factors
 
-    def _eliminate(self, factors: list[Factor], order: list[int], asked: list[int], seconds: float) -> Floats | None:
-        last = len(self._sizes)
-        buckets: dict[int, list[Factor]] = {v: [] for v in [*order, last]}
-        kept = set(asked)
+    def _order(self, factors: list[Factor], asked: list[int], seconds: float) -> list[int] | None:
+        """Smallest bucket first. The plan's order is no guide: it was made for a graph that is mostly gone."""
+        bags: dict[int, set[int]] = {}
+        for _, scope in factors:
+            for v in scope:
+                bags.setdefault(v, set()).update(scope)
+        size = self._sizes.__getitem__
+        cells = {v: math.prod(map(size, bag)) for v, bag in bags.items() if v not in asked}
+        heap, order = sorted(zip(cells.values(), cells)), []
+        while heap:
+            count, v = heapq.heappop(heap)
+            if cells.get(v) != count:
+                continue
+            seconds -= _BUCKET + count * _CELL
+            if seconds < 0 or count > _MAX_CELLS or len(bags[v]) > _MAX_AXES:
+                return None
+            order.append(v)
+            del cells[v]
+            bags[v].remove(v)
+            for u in bags[v]:
+                if u in cells:
+                    bags[u] |= bags[v]
+                    bags[u].remove(v)
+                    cells[u] = math.prod(map(size, bags[u])) if len(bags[u]) <= _MAX_AXES else _MAX_CELLS + 1
+                    heapq.heappush(heap, (cells[u], u))
+        return order
+
+    def _eliminate(self, factors: list[Factor], order: list[int], asked: list[int]) -> Floats:
+        rank = dict.fromkeys(asked, len(order)) | dict(zip(order, range(len(order))))
+        buckets: list[list[Factor]] = [[] for _ in range(len(order) + 1)]
 
         def place(factor: Factor) -> None:
-            buckets[min([u for u in factor[1] if u not in kept], default=last)].append(factor)
+            buckets[min(map(rank.__getitem__, factor[1]), default=-1)].append(factor)
 
         for factor in factors:
             place(factor)
-        for v, bucket in buckets.items():
-            while bucket:
-                operands, bucket = bucket[:_MAX_OPERANDS], bucket[_MAX_OPERANDS:]
-                labels: dict[int, int] = {}
-                arguments: list[Any] = []
-                for table, scope in operands:
-                    arguments += table, [labels.setdefault(u, len(labels)) for u in scope]
-                cells = math.prod([self._sizes[u] for u in labels])
-                seconds -= _BUCKET + cells * len(operands) * _CELL
-                if seconds < 0 or cells > _MAX_CELLS or len(labels) > _MAX_AXES:
-                    return None
-                scope = list(labels) if bucket else asked if v == last else [u for u in labels if u != v]
-                table = np.einsum(*arguments, [labels[u] for u in scope], optimize=cells > _LOOP_CELLS)
-                if bucket:
-                    bucket.append((table, scope))
-                elif v == last:
-                    return np.asarray(table)
-                else:
-                    place((table, scope))
-        return np.ones(())
+        for v, bucket in zip(order, buckets):
+            place(self._product(bucket, list({u: None for _, scope in bucket for u in scope if u != v})))
+        return np.asarray(self._product(buckets[-1], asked)[0])
+
+    def _product(self, factors: list[Factor], kept: list[int]) -> Factor:
+        while len(factors) > _MAX_OPERANDS:
+            some, factors = factors[:_MAX_OPERANDS], factors[_MAX_OPERANDS:]
+            factors.append(self._product(some, list({u: None for _, scope in some for u in scope})))
+        labels = dict(zip(kept, range(len(kept))))
+        arguments: list[Any] = [] if factors else [1.0, []]
+        for table, scope in factors:
+            arguments += table, [labels.setdefault(u, len(labels)) for u in scope]
+        is_large = math.prod(map(self._sizes.__getitem__, labels)) > _LOOP_CELLS
+        return np.einsum(*arguments, range(len(kept)), optimize=is_large), kept
