@@ -30,6 +30,7 @@ class Descent:
         self._dense_starts = [block.out.start for block in self._circuit.dense]
         self._first_state = np.array([variable.start for variable in variables])
         self._variable = np.repeat(np.arange(len(variables)), [len(variable) for variable in variables])
+        self._state = np.arange(len(self._variable)) + FIRST_INDICATOR - self._first_state[self._variable]
         self._last_indicator = FIRST_INDICATOR + len(self._variable) - 1
 
     @cached_property
@@ -119,24 +120,27 @@ class Descent:
 
     def _draw(self, logs: Floats, samples: Ints, rng: "np.random.Generator", positions: Ints) -> None:
         """Walk down for many samples at once. The terms of a slot are weighed once, however many reach it."""
-        slots = np.full(len(samples), self._circuit.outputs[0])
-        rank = np.empty(self._circuit.slots, np.int32)
-        while len(slots):
+        slots = np.full(len(samples), self._circuit.outputs[0], np.intp)
+        rank, cells = np.empty(self._circuit.slots, np.intp), positions.reshape(-1)
+        row, state = self._variable * positions.shape[1], self._state.astype(positions.dtype)
+        while True:
+            is_inner = slots >= len(self._circuit.inputs)
             at = np.flatnonzero((slots >= FIRST_INDICATOR) & (slots <= self._last_indicator))
-            variables = self._variable[slots[at] - FIRST_INDICATOR]
-            positions[variables, samples[at]] = slots[at] - self._first_state[variables]
-            inner = np.flatnonzero(slots >= len(self._circuit.inputs))
-            slots, samples = slots[inner], samples[inner]
+            indicators = slots.take(at) - FIRST_INDICATOR
+            cells[row.take(indicators) + samples.take(at)] = state.take(indicators)
+            if not is_inner.all():
+                inner = np.flatnonzero(is_inner)
+                slots, samples = slots.take(inner), samples.take(inner)
             if not len(slots):
-                break
+                return
 
-            rank[slots] = np.arange(len(slots))
-            distinct = np.sort(slots[rank[slots] == np.arange(len(slots))])
-            rank[distinct] = np.arange(len(distinct))
+            rank[slots] = order = np.arange(len(slots))
+            distinct = np.sort(slots[rank.take(slots) == order])
+            rank[distinct] = order[: len(distinct)]
             fan_in, left, right = self._terms(distinct)
             shares = np.exp(self._weights(logs, left, right) - np.repeat(logs[self._program.locate(distinct)], fan_in))
-            terms = _choose(shares, fan_in, rank[slots], rng)
-            slots, samples = np.concatenate([left[terms], right[terms]]), np.concatenate([samples, samples])
+            terms = _choose(shares, fan_in, rank.take(slots), rng)
+            slots, samples = np.concatenate([left.take(terms), right.take(terms)]), np.concatenate([samples, samples])
 
     def _terms(self, slots: Ints) -> tuple[Ints, Ints, Ints]:
         """For sorted slots: how many terms each has, and the left and right slots of all those terms."""
@@ -157,14 +161,12 @@ def _choose(shares: Floats, fan_in: Ints, sums: Ints, rng: "np.random.Generator"
     """A term of each of `sums`, drawn by its share. A term whose share is zero is never drawn."""
     possible = np.flatnonzero(shares)
     edges = np.searchsorted(possible, boundaries(fan_in))
-    cumulative = np.concatenate([[0.0], np.cumsum(shares[possible])])
-    chosen, counts = edges[sums], np.diff(edges)
-    drawn = np.flatnonzero(counts[sums] > 1)
-    first, last = chosen[drawn], edges[1:][sums[drawn]] - 1
-    point = cumulative[first] + rng.random(len(drawn))
-    # A bisection of all sums in step, each within its own terms.
+    cumulative, counts = np.concatenate([[0.0], np.cumsum(shares[possible])]), np.diff(edges)
+    chosen, drawn = edges.take(sums), np.flatnonzero((counts > 1).take(sums))
+    first, last = chosen.take(drawn), (edges[1:] - 1).take(sums.take(drawn))
+    point = cumulative.take(first) + rng.random(len(drawn))
+    # A bisection of all sums in step. A probe past a sum's own terms finds a larger total, but for rounding.
     for power in reversed(range(int(counts.max() - 1).bit_length())):
-        probe = np.minimum(first + (1 << power), last)
-        first += (probe - first) * (cumulative[probe] <= point)
-    chosen[drawn] = first
-    return possible[chosen]
+        first += (cumulative[1 << power :].take(first, mode="clip") <= point) * (1 << power)
+    chosen[drawn] = np.minimum(first, last)
+    return possible.take(chosen)

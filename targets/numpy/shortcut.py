@@ -62,7 +62,7 @@ class Shortcut:
             return None
         asked = [self._numbers[name] for name in names]
         observed = {self._numbers[name]: name for name in map(str, case.names) if name in self._numbers}
-        relevant = self._ancestors({*asked, *observed}, int(seconds / (4 * _BUCKET)))
+        relevant = self._ancestors({*asked, *observed}, int(seconds / _BUCKET))
         if relevant is None:
             return None
         factors = self._with_evidence(relevant, asked, observed, case.weights)

@@ -7,7 +7,6 @@ bag, and is checked against a sum that uses its symmetry.
 
 import json
 import math
-import os
 import subprocess
 import sys
 import tempfile
@@ -24,9 +23,13 @@ BUDGETS = {
     "bag32": ["2GB"],
 }
 
-RUN = """
-import json, sys, time, psutil, model
+# The kernel's figure for this program alone: that of getrusage also counts the process that it was forked from.
+PEAK = """
 def peak(): return 1024 * next(int(line.split()[1]) for line in open("/proc/self/status") if "VmHWM" in line)
+"""
+COMPILE = PEAK + "import atexit, bncompile.cli; atexit.register(lambda: print(peak())); bncompile.cli.main()"
+RUN = f"""{PEAK}
+import json, sys, time, psutil, model
 evidence, before = json.load(sys.stdin), psutil.Process().memory_info().rss
 model.marginals(evidence)
 start = time.perf_counter()
@@ -52,10 +55,8 @@ def bag(roots=32):
 
 
 def peak_of(command, folder):
-    """The output and the peak memory of a command."""
-    with subprocess.Popen([sys.executable, "-m", "bncompile", *command], cwd=folder, stdout=subprocess.PIPE) as process:
-        output = process.stdout.read()
-        return output, os.wait4(process.pid, 0)[2].ru_maxrss * 1024
+    """The peak memory of a bncompile command."""
+    return int(subprocess.check_output([sys.executable, "-c", COMPILE, *command], cwd=folder).split()[-1])
 
 
 def measure(name, folder):
@@ -66,7 +67,7 @@ def measure(name, folder):
     else:
         evidence = leaf_cases(network(name), 1)[0]
     for budget in BUDGETS[name]:
-        _, compiling = peak_of([file, "-o", "model.py", *(["--max-memory", budget] if budget else [])], folder)
+        compiling = peak_of([file, "-o", "model.py", *(["--max-memory", budget] if budget else [])], folder)
         run = subprocess.run([sys.executable, "-c", RUN], cwd=folder, input=json.dumps(evidence).encode(), stdout=-1)
         pieces, seconds, working, marginals = json.loads(run.stdout)
         expected = expected or marginals

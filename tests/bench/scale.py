@@ -28,7 +28,7 @@ print(imported - start, time.perf_counter() - imported)
 def compiled(file, folder):
     """Seconds and peak MB to compile; the module's kB; seconds to import it from its .pyc, and for a first call."""
     start = time.perf_counter()
-    _, peak = peak_of([file, "-o", "model.py"], folder)
+    peak = peak_of([file, "-o", "model.py"], folder)
     elapsed = time.perf_counter() - start
     environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
     for _ in range(2):
