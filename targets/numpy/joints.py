@@ -26,7 +26,8 @@ def joint_table(engine: Engine, names: Names, case: Case) -> Floats:
     shape = _shape(engine, names)
     cells = math.prod(shape)
     if engine.shortcut and cells <= MAX_JOINT:
-        weights = engine.shortcut.weights(names, case, math.sqrt(cells / max(shape)))
+        # Otherwise it takes a batch, in which a row costs about a third of a pass.
+        weights = engine.shortcut.weights(names, case, 1 + cells / max(shape) / 3)
         if weights is not None:
             return weights / float(weights.sum())
     if cells <= min(_FEW, MAX_JOINT) and (outputs := _few(engine, names, (), case)) is not None:

@@ -21,7 +21,7 @@ Factor = tuple[Floats, Sequence[int]]
 # Seconds, roughly.
 _BUCKET, _CELL = 7e-6, 3e-9
 _SPARSE_TERM, _DENSE_TERM = 4e-9, 1e-9
-MIN_PASS = 2e-4
+MIN_PASS = 4e-5
 """A circuit that is quicker than this needs no shortcut."""
 
 _LOOP_CELLS = 1 << 12
