@@ -198,6 +198,6 @@ if __name__ == "__main__":
     calls = [word for word in sys.argv[1:] if word in CALLS] or CALLS
     chosen = [word for word in sys.argv[1:] if word not in CALLS]
     header("network", *calls)
-    for title in chosen or ["asia", "alarm", "hepar2", "pathfinder", "andes", "pigs", "munin2", "diabetes", *UNTUNED]:
+    for title in chosen or ["asia", "alarm", "insurance", "pathfinder", "andes", "pigs", *UNTUNED, "munin2"]:
         contest = Contest(UNTUNED[title]() if title in UNTUNED else timing.network(title))
         row(title, *map(contest.result, calls))
