@@ -5,6 +5,7 @@ tells them apart; `assembly` gives them their final numbers.
 """
 
 import math
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -12,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bncompile.ir import Floats, Scope
-from bncompile.targets.numpy.circuit import Axes, Dense, Operand, boundaries, runs
+from bncompile.targets.numpy.circuit import Dense, Operand, boundaries, runs
+from bncompile.targets.numpy.layout import result_axes
 
 Slots = NDArray[np.signedinteger[Any]]
 
@@ -87,10 +89,15 @@ class Builder:
         """Later blocks take maxima where earlier ones take sums."""
         self.first_maximised = self.next_slot
 
-    def dense(self, sizes: Axes, left: Operand, right: Operand, axes: Axes, origin: int) -> range:
-        out = self._allocate(math.prod(sizes[axis] for axis in axes))
-        self.blocks.append(Dense(sizes, left, right, out, axes, 0, origin))
-        return out
+    def dense(
+        self, left: Operand, right: Operand, kept: Container[int], size: Callable[[int], int], origin: int
+    ) -> Operand:
+        """The product of two tables, summed over the axes not `kept`. Axes may have any labels, with their `size`."""
+        axes, bag = result_axes(left, right, kept), list(dict.fromkeys(left.axes + right.axes))
+        left, right = (operand._replace(axes=tuple(map(bag.index, operand.axes))) for operand in (left, right))
+        out = self._allocate(math.prod(map(size, axes)))
+        self.blocks.append(Dense(tuple(map(size, bag)), left, right, out, tuple(map(bag.index, axes)), 0, origin))
+        return Operand(out, axes)
 
     def sums(self, left: Slots, right: Slots, group: Slots, count: int, origin: int | Slots = 0) -> Slots:
         """The slots of `count` sums: sum `k` adds up `left[t] * right[t]` over all `t` with `group[t] == k`.

@@ -15,7 +15,7 @@ from bncompile.ir import Scope
 from bncompile.planner import Plan
 from bncompile.progress import track
 from bncompile.targets.numpy.circuit import Operand, boundaries, runs
-from bncompile.targets.numpy.layout import offsets, result_axes
+from bncompile.targets.numpy.layout import offsets
 
 SMALL_STEP = 2048
 """With no more terms than this, a step is always sparse: it then shares its NumPy calls with its level."""
@@ -82,7 +82,9 @@ def contract(builder: Builder, plan: Plan, tables: Sequence[Table]) -> int:
                 result = None
                 if useful[k] <= MAX_SPARSE_STEP and builder.has_room(useful[k]):
                     result = _try_sparse(builder, large, sizes, useful[k], (*needed, cells(inputs + k, step.scope)))
-                operands[inputs + k] = result or _dense(builder, large, sizes)
+                operands[inputs + k] = result or builder.dense(
+                    large.left, large.right, large.scope, sizes.__getitem__, large.origin
+                )
     (root,) = operands.values()
     return int(root.slots[0])
 
@@ -195,12 +197,3 @@ def _try_sparse(
         return Operand(slots, scope)
     builder.retract()
     return None
-
-
-def _dense(builder: Builder, product: Product, sizes: Sequence[int]) -> Operand:
-    left, right, scope, origin = product
-    bag = list(dict.fromkeys(left.axes + right.axes))
-    axes = result_axes(left, right, scope)
-    left, right = (operand._replace(axes=tuple(map(bag.index, operand.axes))) for operand in (left, right))
-    out = builder.dense(tuple(sizes[v] for v in bag), left, right, tuple(map(bag.index, axes)), origin)
-    return Operand(out, axes)

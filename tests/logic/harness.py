@@ -1,6 +1,8 @@
 """Runs the product of queries on plain numbers, so that it is tested apart from the circuit's runtime."""
 
 import numpy as np
+from bncompile.targets.numpy.circuit import Operand
+from bncompile.targets.numpy.layout import result_axes
 
 from bncompile.circuit.builder import ONE, ZERO, Table
 from bncompile.logic import Source, build_queries, load_graph, parse_queries
@@ -29,13 +31,15 @@ class Calculator:
     def has_room(self, terms):
         return True
 
-    def dense(self, sizes, left, right, axes, origin):
-        tables = [self.get(np.array(side.slots)).reshape(*(sizes[a] for a in side.axes), -1) for side in (left, right)]
-        product = np.einsum(tables[0], [*left.axes, ...], tables[1], [*right.axes, ...], [*axes, ...])
-        self.terms += np.prod(sizes)
+    def dense(self, left, right, kept, size, origin):
+        axes, bag = result_axes(left, right, kept), list({*left.axes, *right.axes})
+        tables = [self.get(np.array(side.slots)).reshape(*map(size, side.axes), -1) for side in (left, right)]
+        labels = [[*map(bag.index, own), ...] for own in (left.axes, right.axes, axes)]
+        product = np.einsum(tables[0], labels[0], tables[1], labels[1], labels[2])
+        self.terms += np.prod([size(axis) for axis in bag])
         first = self._used
         self.put(product.reshape(-1, product.shape[-1]))
-        return range(first, self._used)
+        return Operand(range(first, self._used), axes)
 
     def sums(self, left, right, group, count, origin=0):
         self.terms += len(group)

@@ -12,7 +12,6 @@ from bncompile.circuit.builder import ZERO, Builder, Slots, Table
 from bncompile.ir import Scope
 from bncompile.logic.arrays import Ints
 from bncompile.targets.numpy.circuit import Operand
-from bncompile.targets.numpy.layout import result_axes
 
 _LEFT, _RIGHT = -1, -2
 """The axes for the states of the two operands. Other axes are variables."""
@@ -65,10 +64,7 @@ class DenseProduct:
     def build(self, builder: Builder, origin: int) -> tuple[Rows, Ints]:
         """The rows with the left operand's state, or else the right's, and the right operand's state in each."""
         (left, in_left), (right, in_right) = map(self._operand, self._sides)
-        axes = result_axes(left, right, self._kept)
-        bag = list(dict.fromkeys(left.axes + right.axes))
-        left, right = (operand._replace(axes=tuple(map(bag.index, operand.axes))) for operand in (left, right))
-        out = builder.dense(self._shape(bag), left, right, tuple(map(bag.index, axes)), origin)
+        out, axes = builder.dense(left, right, self._kept, self._sizes.__getitem__, origin)
 
         # Only the cells that some pair of rows reaches become rows.
         number = {axis: i for i, axis in enumerate(self._sizes)}.__getitem__
@@ -76,7 +72,7 @@ class DenseProduct:
         kept = list(map(number, self._kept))
         operands: list[Any] = [in_left, subscripts[0], in_right, subscripts[1], kept]
         cells = np.flatnonzero(np.einsum(*operands, optimize=True))
-        written = np.arange(out.start, out.stop).reshape(self._shape(axes))
+        written = np.arange(out[0], out[-1] + 1).reshape(self._shape(axes))
         slots = written.transpose([axes.index(axis) for axis in self._kept if axis in axes]).ravel()[cells]
         codes, left_states, right_states = np.unravel_index(
             cells, (self._entries(self._scope), *self._shape(self._sides))
