@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import reduce
+from itertools import filterfalse
 from typing import TYPE_CHECKING, Any, Unpack
 
 from bncompile import memory
@@ -68,7 +69,7 @@ def infer(
     known, roles = dict.fromkeys([*network.positions, *whole.queries]), whole.roles
     maximised = list(network.positions) if mpe else named_or_all(given.map, network.positions, "--map")
     asked = named(variables, known, "target") or maximised or list(roles.targets)
-    if maximised and (strangers := [name for name in asked if name not in maximised]):
+    if maximised and (strangers := list(filterfalse(set(maximised).__contains__, asked))):
         raise CompileError(f"{strangers[0]!r} is not among the variables that {'--mpe' if mpe else '--map'} assigns")
     narrowed: Keywords = {"targets": maximised or asked, "observed": observed_in(evidence, known, given), "tunable": ()}
     if mpe and any(map(is_factored, network.factors)):

@@ -62,7 +62,7 @@ def assign_roles(network: Network, queries: Collection[str], options: Options) -
 def observed_in(evidence: Collection[str], valid: Collection[str], options: Options) -> list[str]:
     """The names in the evidence of a single question."""
     names = named(list(evidence), valid, "evidence")
-    allowed = valid if options.observed is None else named(options.observed, valid, "--observed")
+    allowed = valid if options.observed is None else set(named(options.observed, valid, "--observed"))
     for name in names:
         if name not in allowed:
             raise CompileError(f"there is evidence on {name!r}, but --observed does not list it")

@@ -149,8 +149,9 @@ class Engine:
         if name in self.compiled.variables:
             together = self.default_targets if name in self.default_targets else tuple(self.compiled.variables)
         route = self.route(self.variant([name], given), together)
-        found = self._spans[name, given] = route.evaluator, route.spans[name]
-        return found
+        for other, span in route.spans.items():
+            self._spans.setdefault((other, given), (route.evaluator, span))
+        return self._spans[name, given]
 
     def _question(self, variant: int, names: Names, parameters: bool) -> Question:
         circuit, indicators = self.compiled.variants[variant].circuit, self.encoder.indicators
