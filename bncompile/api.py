@@ -43,8 +43,9 @@ def model_of(compilation: Compilation) -> Model:
 
 def write(source: Any, output: FilePath, *, native: bool = False, **options: Unpack[Keywords]) -> list[Path]:
     """Compile to the target that the suffix of `output` picks, and return the files written."""
-    contents = render(Compilation(source, Options(**options)), Path(output), native)
-    spare_inputs(contents, [source, *Options(**options).inputs])
+    given = Options(**options)
+    contents = render(Compilation(source, given), Path(output), native)
+    spare_inputs(contents, [source, *given.inputs])
     write_files(contents)
     return list(contents)
 

@@ -31,9 +31,7 @@ def command_line(compilation: Compilation, output: Path) -> str:
         flag = "--" + option.name.replace("_", "-")
         if value is getattr(defaults, option.name) or value in (getattr(defaults, option.name), []):
             continue
-        if value is True:
-            words.append(flag)
-        elif option.name in ("query", "graph", "decomposition"):
+        if option.name in ("query", "graph", "decomposition"):
             for entry in value if isinstance(value, list | tuple) else [value]:
                 words += flag, _word(entry)
         else:

@@ -53,13 +53,13 @@ class Descent:
             if best == -np.inf:
                 raise ImpossibleEvidence
             reached = np.array(self._heaviest(space.values[:, 0]), np.intp)
-        positions, variables = np.full(len(self._first_state), -1), self._variable[reached - FIRST_INDICATOR]
-        positions[variables] = reached - self._first_state[variables]
+        positions, indicators = np.full(len(self._first_state), -1), reached - FIRST_INDICATOR
+        positions[self._variable[indicators]] = self._state[indicators]
         return positions.tolist(), best + self._evaluator.log_scale
 
     def samples(self, case: Case, count: int, rng: "np.random.Generator") -> Ints:
         """State positions, with a row per variable and a column per sample."""
-        size = int(np.diff(self._first_state, append=self._last_indicator + 1).max())
+        size = int(self._state.max()) + 1
         positions = np.zeros((len(self._first_state), count), np.min_scalar_type(-size))
         with self._evaluator.workspace(LOG) as space:
             space.indicators[:, 0] = np.log(case.weights)
