@@ -26,6 +26,8 @@ class Target(NamedTuple):
 
     write: Callable[[Compilation, Path], Contents]
     platform: Platform = NUMPY
+    refuses: tuple[str, ...] = ()
+    """The options that this output cannot honour, as keys of `_PURPOSES`."""
 
 
 def render(source: Any, options: Options, output: Path, native: bool = False) -> Contents:
@@ -33,6 +35,7 @@ def render(source: Any, options: Options, output: Path, native: bool = False) ->
     if output.suffix.lower() in _NETWORKS and not native:
         return {output: _network(source, options, output)}
     target = target_for(output, native)
+    _refuse_options(target, options, output)
     return target.write(compilation_of(source, options, target.platform), output)
 
 
@@ -55,11 +58,22 @@ def target_for(output: Path, native: bool) -> Target:
     return Target(_native, NATIVE) if native else _TARGETS[suffix]
 
 
+def _refuse_options(target: Target, options: Options, output: Path) -> None:
+    for option in target.refuses:
+        if getattr(options, option) not in (None, [], ()):
+            cause = f"{_flag(option)} {_PURPOSES[option]}, which {output.suffix} output cannot do"
+            raise CompileError(f"{cause}; leave it out, or compile to .py or .npz", file=str(output))
+
+
+def _flag(option: str) -> str:
+    return "--" + option.replace("_", "-")
+
+
 def command_line(compilation: Compilation, output: Path) -> str:
     """Return the command that makes this output, with files by name alone so that it reads the same from anywhere."""
     words, defaults = ["bncompile", _word(compilation.subject.source)], Options()
     for option in (option.name for option in fields(Options) if option.repr):
-        value, flag = getattr(compilation.options, option), "--" + option.replace("_", "-")
+        value, flag = getattr(compilation.options, option), _flag(option)
         if option in ("query", "graph", "decomposition", "include", "risks", "vertices"):
             entries = () if value is None else value if option in ("query", "include") else (value,)
             words += [word for entry in entries for word in (flag, _word(entry))]
@@ -84,7 +98,7 @@ def _network(source: Any, options: Options, output: Path) -> bytes:
     for option in (option.name for option in fields(Options) if option.init and option.name not in for_reading):
         value, default = getattr(options, option), getattr(defaults, option)
         if value is not default and (default is None or value != default):
-            cause = f"--{option.replace('_', '-')} shapes a compiled model, but this output is a network; leave it out"
+            cause = f"{_flag(option)} shapes a compiled model, but this output is a network; leave it out"
             raise CompileError(cause, file=str(output))
     return network_file(network_from(source, options), _NETWORKS[output.suffix.lower()])
 
@@ -134,6 +148,12 @@ def _html(compilation: Compilation, output: Path) -> Contents:
     return {output: report(Inspection(compilation))}
 
 
+_PURPOSES = {
+    "tunable": "is for changing tables after compiling",
+    "map": "is for answering marginal MAP",
+    "max_memory": "is for running within a budget of memory",
+}
+"""What each option that some target refuses is for."""
 _NETWORKS = {
     ".bif": "BIF",
     ".xmlbif": "XMLBIF",
@@ -145,8 +165,8 @@ _NETWORKS = {
 }
 _TARGETS = {
     ".py": Target(_python),
-    ".c": Target(_c, C),
+    ".c": Target(_c, C, refuses=("tunable", "map")),
     ".npz": Target(_npz),
-    ".ac": Target(_ace),
-    ".html": Target(_html),
+    ".ac": Target(_ace, refuses=("tunable", "map", "max_memory")),
+    ".html": Target(_html, refuses=("map",)),
 }

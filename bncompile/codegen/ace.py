@@ -29,7 +29,7 @@ class AceFiles(NamedTuple):
 
 
 def ace_files(compiled: Compiled, network: Network) -> AceFiles:
-    """Return the files of one circuit, with each query as one more variable. Tunable tables keep their values."""
+    """Return the files of one circuit, with each query as one more variable."""
     variant = next((v for v in compiled.variants if len(v.queries) == len(compiled.queries)), None)
     if variant is None:
         raise TooLarge(

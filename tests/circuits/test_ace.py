@@ -44,7 +44,7 @@ def test_files_hold_the_network_polynomial(network, options, tmp_path):
 
 def test_a_query_is_one_more_variable(tmp_path):
     network = wide_network(3)
-    bncompile.write(network, tmp_path / "m.ac", query=QUERY, tunable="a")
+    bncompile.write(network, tmp_path / "m.ac", query=QUERY)
     evidence = likelihoods(network, 0)
     expected = weighted_joint(network, evidence)[same_mask(network)].sum()
     assert evaluate(tmp_path / "m.ac", evidence | {"same": {"false": 0, "true": 1}}) == pytest.approx(expected)
