@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from bncompile.base.files import check_writable, spare_inputs
 from bncompile.compiler.options import Options
 from bncompile.compiler.pipeline import Compilation
-from bncompile.compiler.platforms import NATIVE, NUMPY, C, Platform
+from bncompile.compiler.platforms import JAVASCRIPT, NATIVE, NUMPY, C, Platform
 from bncompile.compiler.temporal import compilation_of
 from bncompile.errors import CompileError
 from bncompile.frontend.formats import network_from
@@ -123,6 +123,15 @@ def _c(compilation: Compilation, output: Path) -> Contents:
     return c_files(compilation.compiled, output, command_line(compilation, output))
 
 
+def _javascript(compilation: Compilation, output: Path) -> Contents:
+    from bncompile.codegen.javascript.module import javascript_files
+
+    if compilation.whole.temporal is not None:
+        raise needs_unrolling("JavaScript")
+    compilation.network.refuse_diagram("JavaScript", "compile it to .py or .npz")
+    return javascript_files(compilation.compiled, output, command_line(compilation, output))
+
+
 def _npz(compilation: Compilation, output: Path) -> Contents:
     from bncompile.runtime.storage import to_bytes
 
@@ -166,6 +175,7 @@ _NETWORKS = {
 _TARGETS = {
     ".py": Target(_python),
     ".c": Target(_c, C, refuses=("tunable", "map")),
+    ".mjs": Target(_javascript, JAVASCRIPT, refuses=("tunable", "map")),
     ".npz": Target(_npz),
     ".ac": Target(_ace, refuses=("tunable", "map", "max_memory")),
     ".html": Target(_html, refuses=("map",)),

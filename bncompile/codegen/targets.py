@@ -7,6 +7,11 @@ _PACKAGE = Path(__file__).parent.parent
 _TARGETS = _PACKAGE / "targets" if (_PACKAGE / "targets").is_dir() else _PACKAGE.parent / "targets"
 
 
+def target_path(language: str) -> Path:
+    """Return the folder `targets/<language>`."""
+    return _TARGETS / language
+
+
 def target_source(language: str, name: str) -> str:
     """Return the text of the file `targets/<language>/<name>`."""
-    return (_TARGETS / language / name).read_text(encoding="utf-8")
+    return (target_path(language) / name).read_text(encoding="utf-8")

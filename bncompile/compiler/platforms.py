@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from bncompile.runtime.backends.costs import Costs
-from bncompile.runtime.backends.native.tuning import EMBEDDED_TUNING, NATIVE_COSTS, NATIVE_TUNING
+from bncompile.runtime.backends.native.tuning import EMBEDDED_TUNING, NATIVE_COSTS, NATIVE_TUNING, NativeTuning
 from bncompile.runtime.backends.numpy.backend import NumpyBackend
 from bncompile.runtime.backends.numpy.tuning import NUMPY_COSTS
 from bncompile.runtime.cache import Allowance
@@ -12,6 +12,9 @@ from bncompile.runtime.circuit import Circuit
 
 _PREPARING_BYTES = 100
 """What deriving and scheduling take at their peak, for each sparse term of the circuit with its downward pass."""
+
+JAVASCRIPT_COSTS = NATIVE_COSTS
+JAVASCRIPT_TUNING = NativeTuning(packs_panels=False)
 
 
 class Footprint(NamedTuple):
@@ -49,6 +52,14 @@ def _native_footprint(circuit: Circuit, budget: int) -> Footprint:
     return Footprint(8 * code.doubles(1), code.code.nbytes + _PREPARING_BYTES * len(circuit.sparse.left))
 
 
+def _javascript_footprint(circuit: Circuit, budget: int) -> Footprint:
+    from bncompile.runtime.backends.native.bytecode import bytecode_of
+
+    code = bytecode_of(circuit, JAVASCRIPT_TUNING.within(budget))
+    return Footprint(8 * code.scratch.start, code.code.nbytes)
+
+
 NUMPY = Platform(NUMPY_COSTS, _numpy_footprint)
 NATIVE = Platform(NATIVE_COSTS, _native_footprint)
 C = Platform(NATIVE_COSTS, _c_footprint)
+JAVASCRIPT = Platform(JAVASCRIPT_COSTS, _javascript_footprint)

@@ -35,8 +35,8 @@ class Intervals:
     """
 
     def __init__(self, intervals: dict[int, _Interval]) -> None:
-        self._bounds = sorted({bound for interval in intervals.values() for bound in interval[:2]})
-        strongest = [_UNSAID] * (2 * len(self._bounds) + 1)
+        self.bounds = sorted({bound for interval in intervals.values() for bound in interval[:2]})
+        strongest = [_UNSAID] * (2 * len(self.bounds) + 1)
         self._holders: list[list[int]] = [[] for _ in strongest]
         for position, interval in intervals.items():
             first, last = self._region(interval.low), self._region(interval.high)
@@ -55,17 +55,20 @@ class Intervals:
 
     def positions(self, readings: Any) -> Ints:
         """Return the position of the state that holds each number of an array, or NO_INTERVAL."""
-        owners = np.array([holders[0] if len(holders) == 1 else NO_INTERVAL for holders in self._holders], np.int32)
-        positions: Ints = owners.take(self._regions(readings))
+        positions: Ints = np.array(self.owners(), np.int32).take(self._regions(readings))
         return positions
 
+    def owners(self) -> list[int]:
+        """Return the position of the state that holds each region, or NO_INTERVAL."""
+        return [holders[0] if len(holders) == 1 else NO_INTERVAL for holders in self._holders]
+
     def _region(self, reading: float) -> int:
-        return bisect.bisect_left(self._bounds, reading) + bisect.bisect_right(self._bounds, reading)
+        return bisect.bisect_left(self.bounds, reading) + bisect.bisect_right(self.bounds, reading)
 
     def _regions(self, readings: Any) -> Any:
         """A narrow float meets the bounds in its own precision, in which 0.4 is not above 0.4."""
         with np.errstate(all="ignore"):
-            bounds = np.array(self._bounds, readings.dtype if readings.dtype.kind == "f" else float)
+            bounds = np.array(self.bounds, readings.dtype if readings.dtype.kind == "f" else float)
         return bounds.searchsorted(readings, "left") + bounds.searchsorted(readings, "right")
 
 

@@ -17,8 +17,9 @@ from bncompile.base.files import write_files
 from bncompile.runtime.backends.numpy.backend import NumpyBackend
 from bncompile.runtime.engine import Engine
 from bncompile.runtime.model import Model
+from tests.targets.node import under_node
 
-TARGETS = ("in-process", "module", "npz", "native", "c", "c-sanitized")
+TARGETS = ("in-process", "module", "npz", "native", "c", "c-sanitized", "javascript")
 STRICT = ("-Wall", "-Wextra", "-pedantic", "-Werror")
 SANITIZED = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 OK, IMPOSSIBLE, BAD_ARGUMENT, NOT_COMPILED = range(4)
@@ -66,6 +67,8 @@ def built(target, compilation, folder):
             yield bncompile.load(write(compilation, folder / "model.npz"))
         elif target in ("module", "native"):
             yield stack.enter_context(imported(write(compilation, folder / "generated.py", target == "native")))
+        elif target == "javascript":
+            yield stack.enter_context(under_node(write(compilation, folder / "model.mjs")))
         else:
             sources = write(compilation, folder / "model.c"), Path(__file__).with_name("driver.c")
             flags = SANITIZED if target == "c-sanitized" else ["-O1"]

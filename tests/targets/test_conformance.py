@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from bncompile import Compilation, Network, Options
-from bncompile.compiler.platforms import NATIVE, NUMPY, C
+from bncompile.compiler.platforms import JAVASCRIPT, NATIVE, NUMPY, C
 from tests.networks import enumerate_joint, random_network
 from tests.targets.harness import TARGETS, built
 
@@ -44,7 +44,7 @@ SCENARIOS = {
 }
 
 
-PLATFORMS = {"native": NATIVE, "c": C, "c-sanitized": C}
+PLATFORMS = {"native": NATIVE, "c": C, "c-sanitized": C, "javascript": JAVASCRIPT}
 
 
 @cache

@@ -2,9 +2,9 @@
 
 from bncompile.codegen.c.literals import quoted
 from bncompile.codegen.c.runtime import prefixed_source
-from bncompile.codegen.c.tables import Lowered
 from bncompile.codegen.c.temporal import filter_example
 from bncompile.codegen.preface import provenance, variable_list
+from bncompile.codegen.programs import Lowered
 from bncompile.runtime.compiled import Compiled
 
 

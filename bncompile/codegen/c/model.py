@@ -6,9 +6,10 @@ from pathlib import Path
 from bncompile.codegen.c.header import comment, header_source
 from bncompile.codegen.c.literals import quoted
 from bncompile.codegen.c.runtime import prefixed_source
-from bncompile.codegen.c.tables import lower_variants, table_definitions
+from bncompile.codegen.c.tables import table_definitions
 from bncompile.codegen.c.temporal import timeline_definitions
 from bncompile.codegen.preface import provenance
+from bncompile.codegen.programs import lower_variants
 from bncompile.errors import CompileError
 from bncompile.runtime.backends.native.tuning import EMBEDDED_TUNING, NativeTuning
 from bncompile.runtime.compiled import Compiled

@@ -1,46 +1,15 @@
-"""Lowers a compiled model for the C runtime, and writes the result as the constants of `tables.c`."""
+"""Writes the names and the programs of a model as the constants of `tables.c`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import accumulate
 
 from bncompile.codegen.c.literals import array, code_table, name_literal, word_array
-from bncompile.errors import TooLarge
-from bncompile.runtime.backends.native.bytecode import Bytecode, bytecode_of, runs_as_words
+from bncompile.codegen.programs import Lowered
+from bncompile.runtime.backends.native.bytecode import runs_as_words
 from bncompile.runtime.backends.native.tuning import NativeTuning
-from bncompile.runtime.cache import DEFAULT_BUDGET
 from bncompile.runtime.circuit import FIRST_INDICATOR
-from bncompile.runtime.compiled import Compiled, Variant
-from bncompile.runtime.derivative import differentiate
+from bncompile.runtime.compiled import Compiled
 
 _NOT_FOUND = -2
-
-
-@dataclass(frozen=True)
-class Lowered:
-    """A variant as code. `offsets` says where each posterior starts: the network's targets, then its queries."""
-
-    variant: Variant
-    bytecode: Bytecode
-    offsets: dict[str, int]
-    lanes: int
-
-
-def lower_variants(compiled: Compiled, tuning: NativeTuning) -> list[Lowered]:
-    """Return the code of each circuit that C can ask, with the downward pass for its targets and queries."""
-    indicators = compiled.indicators()
-    lowered = []
-    for variant in compiled.variants[: len(compiled.timeline.starts) if compiled.timeline else None]:
-        if variant.maximised:
-            continue
-        if variant.circuit.pieces >> 63:
-            raise TooLarge("the circuit has more pieces than C can count; allow more with --max-memory")
-        names = [*filter(compiled.variables.__contains__, compiled.targets), *variant.queries]
-        asked = [indicators[name] for name in names]
-        bytecode = bytecode_of(differentiate(variant.circuit, asked), tuning)
-        offsets = dict(zip(names, accumulate(map(len, asked), initial=0)))
-        lowered.append(Lowered(variant, bytecode, offsets, bytecode.lanes(compiled.max_memory or DEFAULT_BUDGET)))
-    return lowered
 
 
 def table_definitions(compiled: Compiled, variants: list[Lowered], prefix: str, tuning: NativeTuning) -> Iterator[str]:

@@ -46,14 +46,14 @@ def gather_instruction(out: int, slots: Ints, tuning: NativeTuning) -> Instructi
 def dense_instructions(block: Dense, tiling: Tiling, spare: int, tuning: NativeTuning) -> tuple[list[Instruction], int]:
     """Return the instructions of a block, and the end of the slots from `spare` on that it gathers operands into.
 
-    The matrix kernel packs its right operand anyway, so it reads that one straight through an index array.
+    A matrix kernel that packs its right operand anyway reads that one straight through an index array.
     """
     instructions, starts, listed = [], [], []
     steps = [steps_along(block.sizes, axes) for axes in (block.left.axes, block.right.axes, block.axes)]
     for is_right, (slots, _) in enumerate((block.left, block.right)):
         if isinstance(slots, range):
             starts.append(slots.start)
-        elif is_right and tiling.columns:
+        elif is_right and tiling.columns and tuning.packs_panels:
             words, steps[1] = _panel_list(block, tiling, block.right)
             listed.append(words)
             starts.append(0)
