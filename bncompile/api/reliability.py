@@ -65,8 +65,11 @@ class TopEvent:
     def cut_sets(self, count: int) -> list[CutSet]:
         return self.model.cut_sets(self.name, self.state, count, self.request.evidence)
 
+    def posterior(self) -> dict[str, float]:
+        return self.model.posterior(self.name, self.request.evidence)
+
     def probability(self) -> float:
-        return self.model.posterior(self.name, self.request.evidence)[self.state]
+        return self.posterior()[self.state]
 
 
 def model_for(request: Request, targets: Iterable[str]) -> Model:

@@ -13,7 +13,7 @@ from bncompile.runtime.compiled import TRUTH_STATES
 from bncompile.views.fault_tree import fault_tree_picture
 from bncompile.views.picture import Picture
 from bncompile.views.risk import Risks
-from bncompile.views.theme import number
+from bncompile.views.theme import numbers
 from bncompile.views.topology import topology_picture
 
 
@@ -83,7 +83,7 @@ def _tree_risks(request: Request, top: str, shown: list[int]) -> Risks:
         risks = _importances(event)
     except TooLarge:
         return Risks("too large for probabilities", {})
-    chances = {name: posterior["true"] for name, posterior in event.model.marginals(request.evidence).items()}
+    chances = {name: numbers(posterior)["true"] for name, posterior in event.model.marginals(request.evidence).items()}
     return replace(risks, figures={**risks.figures, top: 1.0} if risks.figures else {}, chances=chances)
 
 
@@ -95,7 +95,10 @@ def _bad_state(request: Request, top: str) -> TopEvent:
 
 
 def _importances(event: TopEvent) -> Risks:
-    if not (chance := event.probability()):
+    posterior = event.posterior()
+    if not posterior[event.state]:
         return Risks(f"{event.name} = {event.state} cannot happen", {})
     figures = {name: measures["fussell_vesely"] for name, measures in event.importance().items()}
-    return Risks(f"Fussell-Vesely importance for {event.name} = {event.state}, p = {number(chance)}", figures)
+    return Risks(
+        f"Fussell-Vesely importance for {event.name} = {event.state}, p = {numbers(posterior)[event.state]}", figures
+    )

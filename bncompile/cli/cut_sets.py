@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from bncompile.api.reliability import TopEvent
+from bncompile.base.units import probability
 from bncompile.cli.findings import EvidenceFile, Findings
 from bncompile.cli.shaping import Json, NetworkFile, shaped
 from bncompile.cli.terminal import print_table
@@ -30,7 +31,7 @@ def command(
     if as_json:
         print(json.dumps(found))
         return
-    rows = ((f"{chance:.4e}", str(len(names)), ", ".join(names) or "(nothing)") for names, chance in found)
+    rows = ((probability(chance, ".4e"), str(len(names)), ", ".join(names) or "(nothing)") for names, chance in found)
     print_table(("probability", "order", "events"), rows, ">><")
     print_probability(event)
     if found and not found[0][0]:

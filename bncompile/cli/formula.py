@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from bncompile.base.units import probability
 from bncompile.cli.findings import EvidenceFile, Findings, evidence, target_and_state
 from bncompile.cli.shaping import NetworkFile, read_first, shaped
 from bncompile.compiler.options import Keywords
@@ -48,5 +49,5 @@ def command(
         meanings = [f"P({entry.describe(parsed)})" for entry in parameter.entries[:_LISTED]]
         meanings += [f"{len(parameter.entries) - _LISTED:,} more"] * (len(parameter.entries) > _LISTED)
         values = {parsed.table(entry.variable)[entry.cell] for entry in parameter.entries}
-        now = f", now {values.pop():.6g}" if len(values) == 1 else ""
+        now = f", now {probability(values.pop())}" if len(values) == 1 else ""
         print(f"  {symbol} = {' = '.join(meanings)}{now}", file=sys.stderr)

@@ -4,6 +4,7 @@ import json
 import math
 
 from bncompile.api.reliability import TopEvent
+from bncompile.base.units import probability
 from bncompile.cli.findings import EvidenceFile, Findings
 from bncompile.cli.shaping import Json, NetworkFile, shaped
 from bncompile.cli.terminal import bar, print_table
@@ -31,7 +32,7 @@ def command(
         print(f"{{{', '.join(entries)}}}")
         return
     rows = (
-        (name, *(f"{measures[key]:.6g}" for key in _MEASURES), bar(max(measures["fussell_vesely"], 0)))
+        (name, *(probability(measures[key]) for key in _MEASURES), bar(max(measures["fussell_vesely"], 0)))
         for name, measures in ranked.items()
     )
     print_table(("component", *_MEASURES.values(), ""), rows, "<>>>><")

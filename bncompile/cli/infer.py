@@ -1,18 +1,20 @@
 """`bncompile infer net.bif lung tub -e xray=yes`."""
 
-import math
 from collections.abc import Iterable
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import bncompile
+from bncompile.base.units import distribution, probability, probability_from_log
 from bncompile.cli.cluster import Scheduler, Workers
 from bncompile.cli.findings import EvidenceFile, Findings, assignments, evidence, split
 from bncompile.cli.shaping import Json, NetworkFile, read_first, shaped
 from bncompile.cli.terminal import bar, print_json, print_table
 from bncompile.cluster import connect
 from bncompile.compiler.options import Keywords
+
+_STYLE = ".6f"
 
 
 @shaped
@@ -60,19 +62,21 @@ def command(
         return
     if result.assignment is not None and result.log_posterior is not None:
         print_table(("variable", "state"), result.assignment.items(), "<<")
-        print(f"\nP({'explanation' if mpe else 'these states'} | evidence) = {_from_log(result.log_posterior)}")
+        print(
+            f"\nP({'explanation' if mpe else 'these states'} | evidence) = {probability_from_log(result.log_posterior)}"
+        )
     else:
         rows = (
-            ("" if i else name, state, _figure(p), bar(p))
+            ("" if i else name, state, figure, bar(posterior[state]))
             for name, posterior in result.marginals.items()
-            for i, (state, p) in enumerate(posterior.items())
+            for i, (state, figure) in enumerate(distribution(posterior, _STYLE).items())
         )
         print_table(("variable", "state", "probability", ""), rows, "<<><")
         print(end="\n" if given or result.expectations or not parsed.normalised else "")
         for name, mean in result.expectations.items():
             print(f"E({name}{' | evidence' if given else ''}) = {mean:.6g}")
     if given or not parsed.normalised:
-        print(f"{'P' if parsed.normalised else 'Z'}(evidence) = {_from_log(result.log_probability)}")
+        print(f"{'P' if parsed.normalised else 'Z'}(evidence) = {probability_from_log(result.log_probability)}")
     _print_diagnosis(result, "bits per cost" if cost else "bits")
 
 
@@ -97,30 +101,18 @@ def _print_diagnosis(result: bncompile.Inference, unit: str) -> None:
     for name, without in (result.influences or {}).items():
         if without:
             states = next(iter(without.values()))
-            rows = ((finding, *map(_figure, posterior.values())) for finding, posterior in without.items())
+            rows = ((finding, *distribution(posterior, _STYLE).values()) for finding, posterior in without.items())
             _print_section((f"{name} without", *states), rows)
     if result.explanations:
         found, logs = zip(*result.explanations)
         states_by_name = [(name, *(assignment[name] for assignment in found)) for name in found[0]]
         numbers = map(str, range(1, len(found) + 1))
-        _print_section(("explanation", *numbers), [("probability", *map(_from_log, logs)), *states_by_name])
+        _print_section(("explanation", *numbers), [("probability", *map(probability_from_log, logs)), *states_by_name])
     if result.ranking is not None:
-        worths = ((name, _figure(worth if worth > 1e-14 else 0)) for name, worth in result.ranking.items())
+        worths = ((name, probability(worth if worth > 1e-14 else 0, _STYLE)) for name, worth in result.ranking.items())
         _print_section(("observe", unit), worths)
 
 
 def _print_section(header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> None:
     print()
     print_table(header, rows, "<" + ">" * (len(header) - 1))
-
-
-def _figure(value: float) -> str:
-    return f"{value:.6f}" if value >= 1e-3 or not value else f"{value:.2e}"
-
-
-def _from_log(log: float) -> str:
-    """A probability, even one beyond the range of a double."""
-    if abs(log) < 700:
-        return f"{math.exp(log):.6g}"
-    exponent, fraction = divmod(log / math.log(10), 1)
-    return f"{10**fraction:.6g}e{exponent:+.0f}"

@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import bncompile
-from bncompile.base.units import counted
+from bncompile.base.units import counted, probability
 from bncompile.cli.cluster import Scheduler, Workers
 from bncompile.cli.shaping import Json, NetworkFile, shaped
 from bncompile.cli.terminal import print_json, print_table
@@ -80,13 +80,17 @@ def _print_validation(found: Validation) -> None:
         return
     measures = {"accuracy": found.accuracy, "log loss": found.log_loss, "calibration error": found.calibration_error}
     title = f"{found.variable} in {counted(found.rows, 'row')}"
-    print_table((title, ""), ((name, f"{value:.4f}") for name, value in measures.items()), "<>")
+    print_table((title, ""), ((name, probability(value, ".4f")) for name, value in measures.items()), "<>")
     print()
     counts = ((true, *(f"{count:,}" for count in row.values())) for true, row in found.confusion.items())
     print_table(("true \\ likeliest", *found.confusion), counts, "<" + ">" * len(found.confusion))
     print()
     bins = (
-        (f"{own.low:.1f} to {own.high:.1f}", f"{own.rows:,}", f"{own.confidence:.4f}", f"{own.accuracy:.4f}")
+        (
+            f"{own.low:.1f} to {own.high:.1f}",
+            f"{own.rows:,}",
+            *(probability(p, ".4f") for p in (own.confidence, own.accuracy)),
+        )
         for own in found.calibration
     )
     print_table(("confidence", "rows", "mean", "accuracy"), bins, "<>>>")

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument
 
 from bncompile.api.reliability import TopEvent
+from bncompile.base.units import distribution
 from bncompile.cli.findings import evidence, target_and_state
 from bncompile.compiler.options import Keywords, Options
 from bncompile.compiler.request import Request
@@ -25,4 +26,4 @@ def read_question(
 
 def print_probability(event: TopEvent) -> None:
     condition = " | evidence" if event.request.evidence else ""
-    print(f"\nP({event.name} = {event.state}{condition}) = {event.probability():.6g}")
+    print(f"\nP({event.name} = {event.state}{condition}) = {distribution(event.posterior())[event.state]}")

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
 from math import prod
 
 from bncompile.base.display import Displayable
@@ -83,11 +82,18 @@ class Plan(Displayable):
 
     @cached_property
     def terms(self) -> int:
-        """The products in an upward pass over all pieces. A step that is the same in each counts once."""
+        """The products in an upward pass over all pieces."""
+        return sum(self.step_terms)
+
+    @property
+    def step_terms(self) -> list[int]:
+        """The products of each step over all pieces. A step that is the same in each counts once."""
         size_of, scopes = self.problem.sizes.__getitem__, self.scopes
         terms = [prod(map(size_of, {*scopes[step.left], *scopes[step.right]})) for step in self.steps]
-        repeated = sum(compress(terms, self.varying[len(self.problem.scopes) :])) if self.conditioned else 0
-        return sum(terms) + (self.pieces - 1) * repeated
+        if not self.conditioned:
+            return terms
+        varying = self.varying[len(self.problem.scopes) :]
+        return [own * self.pieces if varies else own for own, varies in zip(terms, varying)]
 
     @cached_property
     def memory(self) -> int:

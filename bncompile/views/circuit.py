@@ -5,12 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bncompile.base.units import amount, counted
 from bncompile.circuit.public import ArithmeticCircuit, Block
 from bncompile.circuit.scalar import Kind, ScalarCircuit
 from bncompile.runtime.evidence import Evidence
 from bncompile.views import theme
+from bncompile.views.blocks import indicators_read, total_terms
 from bncompile.views.picture import Picture
-from bncompile.views.theme import Key, counted, name, number, small
+from bncompile.views.theme import Key, name, number, small
 
 MAX_SCALAR_TERMS = 150
 """A circuit with more terms is drawn as blocks."""
@@ -19,13 +21,20 @@ _INDICATOR = Key("indicator", theme.GREEN, theme.PALE_GREEN)
 _PARAMETER = Key("parameter", theme.PURPLE, theme.PALE_PURPLE)
 _PRODUCT = Key("product", theme.BLUE, theme.PALE_BLUE)
 _SUM = Key("sum", theme.ORANGE, theme.PALE_ORANGE)
+_ROOT_LABEL = "<b>root</b>"
+_MOST_INDICATORS = 3
+"""A block names the indicators of at most this many variables."""
+
+
+def is_drawn_as_scalars(circuit: ArithmeticCircuit) -> bool:
+    return circuit.sizes.terms * circuit.sizes.pieces <= MAX_SCALAR_TERMS
 
 
 def circuit_picture(
     circuit: ArithmeticCircuit, title: str, evidence: Evidence = None, bags: Sequence[Sequence[str]] = ()
 ) -> Picture:
     """Draw a circuit in the way that suits its size. `bags` has the names in each bag, where they are known."""
-    if circuit.sizes.terms * circuit.sizes.pieces <= MAX_SCALAR_TERMS:
+    if is_drawn_as_scalars(circuit):
         return _scalar_picture(circuit.scalar, title, evidence)
     return _block_picture(circuit, title, bags)
 
@@ -53,8 +62,10 @@ def _scalar_picture(scalar: ScalarCircuit, title: str, evidence: Evidence) -> Pi
         style = {"color": key.colour, "fillcolor": key.fill}
         if not values[node]:
             style = {"color": theme.TRACK, "fontcolor": theme.LINE}
-        style |= {"penwidth": "2.4"} if node == scalar.dag.root else {}
-        picture.node(f"n{node}", theme.lines(label, small(number(values[node]))), **style, **{"class": group})
+        rows = [label, small(number(values[node]))]
+        if node == scalar.dag.root:
+            rows, style = [_ROOT_LABEL, *rows], style | {"penwidth": "2.4"}
+        picture.node(f"n{node}", theme.lines(*rows), **style, **{"class": group})
 
     position = {variable: i for i, variable in enumerate(scalar.compiled.states())}
     for node, (variable, state) in scalar.indicators.items():
@@ -76,29 +87,39 @@ def _scalar_picture(scalar: ScalarCircuit, title: str, evidence: Evidence) -> Pi
 
 def _block_picture(circuit: ArithmeticCircuit, title: str, bags: Sequence[Sequence[str]]) -> Picture:
     """Draw each block, coloured by its cost, with an edge from each block that it reads."""
-    blocks, sizes = circuit.blocks, circuit.sizes
+    blocks, sizes, costs = circuit.blocks, circuit.sizes, total_terms(circuit)
     keys = [
         Key("cheap", theme.LINE, theme.HEAT[0]),
         Key("costly", theme.LINE, theme.HEAT[-1]),
         *[Key("dense: a matrix product", theme.BLUE, "white")] * bool(sizes.dense_blocks),
     ]
-    facts = [counted(len(blocks), "block"), counted(sizes.levels, "level"), counted(sizes.terms, "term")]
-    facts += [counted(sizes.pieces, "piece")] * (sizes.pieces > 1)
+    facts = [counted(len(blocks), "block"), counted(sizes.levels, "level"), counted(sum(costs), "term")]
+    facts[-1] += f" in {counted(sizes.pieces, 'piece')}" * (sizes.pieces > 1)
     picture = theme.canvas(len(blocks), " · ".join([title, *facts]), keys, rankdir="LR", nodesep="0.1")
     picture.graph_attr.update(ranksep=theme.rank_gap(len(blocks)))
     picture.node_attr.update(margin="0.07,0.02", height="0.25")
-    greatest = max(block.terms for block in blocks)
+    greatest, names = max(costs, default=0), list(circuit.compiled.states())
     holders = Counter(variable for bag in bags for variable in bag)
-    for i, block in enumerate(blocks):
+    for i, (block, cost, indicators) in enumerate(zip(blocks, costs, indicators_read(circuit))):
         style = {"color": theme.BLUE, "penwidth": "2.2", "style": "filled"} if block.dense else {}
-        label = _block_label(block, sorted(bags[block.bag], key=holders.__getitem__) if bags else ())
-        picture.node(f"k{i}", label, fillcolor=theme.heat(block.terms, greatest), **style, **{"class": f"b{block.bag}"})
+        rows = [_ROOT_LABEL] * (circuit.variant.circuit.root in block.slots)
+        rows += _block_rows(block, cost, sorted(bags[block.bag], key=holders.__getitem__) if bags else ())
+        rows += _indicator_rows([names[position] for position in indicators])
+        groups = " ".join([f"b{block.bag}", *(f"i{position}" for position in indicators)])
+        picture.node(f"k{i}", theme.lines(*rows), fillcolor=theme.heat(cost, greatest), **style, **{"class": groups})
     picture.edges((f"k{read}", f"k{i}") for i, block in enumerate(blocks) for read in block.reads)
     return picture
 
 
-def _block_label(block: Block, variables: Sequence[str]) -> str:
-    """Return a block's label. It names its bag by the first of `variables`, the one that fewest other bags hold."""
+def _block_rows(block: Block, cost: int, variables: Sequence[str]) -> list[str]:
+    """Return a block's size and its bag, named by the first of `variables`, the one that fewest other bags hold."""
     bag = f"bag {block.bag}" + "".join(f" · {name(variable)}" for variable in variables[:1])
     result = " × ".join(map(str, block.shape)) if len(block.shape) > 1 else f"{len(block.slots):,}"
-    return theme.lines(f"{counted(block.terms, 'term')} → {result}", small(bag, "#475569"))
+    repeats = [small(f"{amount(cost)} in all pieces", "#475569")] * (cost > block.terms)
+    return [f"{counted(block.terms, 'term')} → {result}", *repeats, small(bag, "#475569")]
+
+
+def _indicator_rows(variables: Sequence[str]) -> list[str]:
+    named = [f"λ {name(variable)}" for variable in variables[:_MOST_INDICATORS]]
+    others = [f"and {len(variables) - len(named):,} more"] * (len(variables) > len(named))
+    return [small(row, theme.GREEN) for row in named + others]

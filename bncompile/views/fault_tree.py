@@ -6,7 +6,7 @@ from bncompile.ir import Connective, Gate, Network
 from bncompile.views import theme
 from bncompile.views.picture import Picture
 from bncompile.views.risk import Risks
-from bncompile.views.theme import name, number, small
+from bncompile.views.theme import name, small
 
 _MOST_ABREAST = 14
 """A tree with more events than this runs from left to right, since names stack better than they line up."""
@@ -27,7 +27,7 @@ def fault_tree_picture(network: Network, shown: Sequence[int], risks: Risks, tit
             rows.append(small(_operator(factor.formula), theme.INK))
             _add_inputs(picture, network, v, factor.formula, risks)
         if variable in risks.chances:
-            rows.append(small(f"p = {number(risks.chances[variable])}", theme.INK))
+            rows.append(small(f"p = {risks.chances[variable]}", theme.INK))
         shape = "box" if isinstance(factor, Gate) else "ellipse" if variable in network.failed else "house"
         shade = risks.shade(risks.figures.get(variable))
         style = {"shape": shape, "style": "filled", "color": shade.colour, "fillcolor": shade.fill}

@@ -1,23 +1,24 @@
 """Gathers what the pictures show from a compilation, building no more than each of them needs."""
 
-import math
 import os
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from bncompile.base.units import probability_from_log
 from bncompile.circuit.public import ArithmeticCircuit
 from bncompile.compiler.lowering import relevant
 from bncompile.compiler.pipeline import Compilation
 from bncompile.compiler.request import resolved_evidence
 from bncompile.errors import CompileError, TooLarge
-from bncompile.ir import Network
+from bncompile.ir import Network, Scope
 from bncompile.planner import Plan, loop_cutset
 from bncompile.runtime.backends.numpy.backend import NumpyBackend
 from bncompile.runtime.engine import Engine
 from bncompile.runtime.evidence import Evidence
 from bncompile.runtime.model import Model
 from bncompile.runtime.names import suggestion
+from bncompile.views.blocks import total_terms
 from bncompile.views.circuit import circuit_picture
 from bncompile.views.network import Beliefs, moral_picture, network_picture
 from bncompile.views.picture import Picture
@@ -54,6 +55,11 @@ class Inspection:
         return relevant(self.network, request.subject.variables_read(*request.queries).union(request.exposed))
 
     @cached_property
+    def cutset(self) -> Scope:
+        """A loop cutset, without any hidden variables that it has."""
+        return tuple(v for v in loop_cutset(self.compilation.factors.problem()) if v < len(self.network.variables))
+
+    @cached_property
     def beliefs(self) -> Beliefs:
         """The posteriors under the evidence. A network that is too wide for them can still be drawn without."""
         try:
@@ -69,19 +75,19 @@ class Inspection:
         if not self.evidence:
             return Beliefs(posteriors)
         log, symbol = model.log_probability(self.evidence), "P" if self.network.normalised else "Z"
-        total = f"{symbol}(evidence) = {math.exp(log):.4g}" if abs(log) < 700 else f"ln {symbol}(evidence) = {log:.6g}"
+        total = f"{symbol}(evidence) = {probability_from_log(log, '.4g')}"
         return Beliefs(posteriors, self.evidence.keys(), total)
 
     def circuit(self, query: str | None) -> ArithmeticCircuit:
         return ArithmeticCircuit.of(self.compilation.compiled, query)
 
     def tree(self, query: str | None) -> BagTree:
-        """Return the tree of bags, each with the number of terms that it has in the circuit."""
+        """Return the tree of bags, each with the number of terms that it has in the circuit over all pieces."""
         circuit, compilation = self.circuit(query), self.compilation
         product = compilation.plan if query is None else compilation.products[circuit.queries]
         terms = [0] * len(product.decomposition.bags if isinstance(product, Plan) else product.bags)
-        for block in circuit.blocks:
-            terms[block.bag] += block.terms
+        for block, cost in zip(circuit.blocks, total_terms(circuit)):
+            terms[block.bag] += cost
         names = compilation.variable_names
         if isinstance(product, Plan):
             return BagTree.of_plan(product, names + ["(hidden)"] * (len(product.problem.sizes) - len(names)), terms)
@@ -91,7 +97,9 @@ class Inspection:
         )
         # A query may bring back pruned tables, and with them hidden variables that the network's circuit lacks.
         count = max((v + 1 for bag in product.bags for v in bag.variables), default=0)
-        return BagTree(tuple(bags), product.edges, names + ["(hidden)"] * (count - len(names)))
+        return BagTree(
+            tuple(bags), product.edges, names + ["(hidden)"] * (count - len(names)), pieces=circuit.sizes.pieces
+        )
 
     def picture(self, view: str, query: str | None = None) -> Picture:
         """Return one of the `VIEWS`."""
@@ -103,11 +111,10 @@ class Inspection:
         if self.evidence:
             self.model.engine.encoder.case(self.evidence)  # Mistyped evidence is an error even where it is not shown.
         if view == "network":
-            cutset = tuple(v for v in loop_cutset(compilation.factors.problem()) if v < len(self.network.variables))
-            return network_picture(self.network, self.shown, cutset, self.beliefs, self.title)
+            return network_picture(self.network, self.shown, self.cutset, self.beliefs, self.title)
         if view == "moral":
             names, shown = compilation.variable_names, compilation.factors.variables
-            return moral_picture(compilation.plan, names, shown, self.title)
+            return moral_picture(compilation.plan, names, shown, self.cutset, self.title)
         tree = self.tree(query)
         if view == "tree":
             return tree_picture(tree, title)

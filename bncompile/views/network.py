@@ -6,17 +6,19 @@ from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 from itertools import combinations
 
+from bncompile.base.units import counted
 from bncompile.ir import Network, Scope
 from bncompile.planner import Plan
 from bncompile.views import theme
 from bncompile.views.picture import Picture
-from bncompile.views.theme import Key, counted, name, small, swatch, table
+from bncompile.views.theme import Key, name, small, swatch, table
 
 _BAR_WIDTH = 56
 _MOST_STATES = 8
 """A variable with more states shows only its likeliest."""
 _MOST_IN_RANK = 40
 """A network with more variables at one depth is spread over the plane, and not drawn in ranks."""
+_CUTSET, _CUT = Key("loop cutset", theme.ORANGE, "white"), {"color": theme.ORANGE, "penwidth": "2.2"}
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ def network_picture(network: Network, shown: Sequence[int], cutset: Scope, belie
     queries = [query for query in beliefs.posteriors if query not in network.positions]
     keys = [
         *[Key("observed", theme.GREEN, theme.PALE_GREEN)] * bool(beliefs.observed),
-        *[Key("loop cutset", theme.ORANGE, "white")] * bool(cutset),
+        *[_CUTSET] * bool(cutset),
         *[Key("query", theme.LINE, theme.PALE_PURPLE)] * bool(queries),
         *[Key("decision", theme.BLUE, theme.PALE_BLUE)] * bool(network.decisions),
         *[Key("utility", theme.LINE, theme.PALE_ORANGE)] * bool(network.utilities),
@@ -46,7 +48,7 @@ def network_picture(network: Network, shown: Sequence[int], cutset: Scope, belie
     picture.node_attr.update(margin="0.07,0.04", height="0.3")
     cut = set(cutset)
     for v in shown:
-        style = {"color": theme.ORANGE, "penwidth": "2.2"} if v in cut else {}
+        style = _CUT if v in cut else {}
         if v in network.decisions:
             style = {"color": theme.BLUE, "fillcolor": theme.PALE_BLUE, "style": "filled"} | style
         _add_card(picture, f"v{v}", network.variables[v].name, beliefs, style)
@@ -88,10 +90,11 @@ def _add_card(picture: Picture, node: str, variable: str, beliefs: Beliefs, styl
     if variable in beliefs.observed:
         colour, style = theme.GREEN, {"color": theme.GREEN} | style | {"fillcolor": theme.PALE_GREEN}
     posterior = beliefs.posteriors.get(variable, {})
+    figures = theme.numbers(posterior)
     likeliest = set(sorted(posterior, key=lambda state: -posterior[state])[:_MOST_STATES])
     rows = [
         f'<td align="right">{small(name(state), theme.INK)}</td><td>{_bar(p, colour)}</td>'
-        f'<td align="right">{small(_percent(p))}</td>'
+        f'<td align="right">{small(figures[state])}</td>'
         for state, p in posterior.items()
         if state in likeliest
     ]
@@ -108,14 +111,7 @@ def _bar(share: float, colour: str) -> str:
     return table(["".join(swatch(width, 8, fill) for width, fill in parts if width)], 0)
 
 
-def _percent(share: float) -> str:
-    """Return a probability as a percentage, in which only certainty reads as 0% or 100%."""
-    if share in (0, 1):
-        return f"{share:.0%}"
-    return "&lt;0.1%" if share < 0.0005 else "&gt;99.9%" if share >= 0.9995 else f"{share:.1%}"
-
-
-def moral_picture(plan: Plan, names: Sequence[str], shown: Sequence[int], title: str) -> Picture:
+def moral_picture(plan: Plan, names: Sequence[str], shown: Sequence[int], cutset: Scope, title: str) -> Picture:
     """Draw the moral graph, with a colour each for the network's edges, married parents and the plan's fill edges."""
     moral = _pairs(plan.problem.scopes)
     # A variable with one possible state costs nothing, so a plan puts it in any bag. Its fill edges would be noise.
@@ -130,15 +126,16 @@ def moral_picture(plan: Plan, names: Sequence[str], shown: Sequence[int], title:
     ]
     caption = f"{title} · {counted(len(moral), 'edge')} and {counted(len(fill), 'fill edge')} · width {plan.width}"
     layout = theme.SPREAD if len(shown) > theme.CROWDED else {"layout": "neato", "overlap": "vpsc", "sep": "+8"}
-    keys = [key for edges, key, _ in reversed(kinds) if edges]
+    keys = [key for edges, key, _ in reversed(kinds) if edges] + [_CUTSET] * bool(cutset)
     picture = theme.canvas(len(shown), caption, keys, **layout, splines="line" if len(shown) > 60 else "true")
     picture.node_attr.update(margin="0.08,0.03", height="0.28", width="0.3", fillcolor=theme.PALE_BLUE)
     picture.edge_attr.update(dir="none", penwidth="1.2", len="1.1")
     if len(shown) > theme.CROWDED:
         picture.graph_attr.update(overlap_scaling="-6")
         picture.edge_attr.update(penwidth="0.6")
+    cut = set(cutset)
     for v in shown:
-        picture.node(f"v{v}", f"<{name(names[v])}>", **{"class": f"v{v}"})
+        picture.node(f"v{v}", f"<{name(names[v])}>", **(_CUT if v in cut else {}), **{"class": f"v{v}"})
     for edges, key, style in kinds:
         for u, v in sorted(edges):
             picture.edge(f"v{u}", f"v{v}", color=key.colour, **style)

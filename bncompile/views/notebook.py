@@ -4,6 +4,7 @@ import html
 from collections.abc import Callable
 
 from bncompile.base.display import Bundle
+from bncompile.base.units import counted
 from bncompile.circuit.public import ArithmeticCircuit
 from bncompile.errors import CompileError, TooLarge
 from bncompile.ir import Network
@@ -14,7 +15,6 @@ from bncompile.views.picture import Picture
 from bncompile.views.rendering import inline_svg
 from bncompile.views.risk import Risks
 from bncompile.views.temporal import temporal_picture
-from bncompile.views.theme import counted
 from bncompile.views.topology import topology_picture
 from bncompile.views.tree import BagTree, tree_picture
 

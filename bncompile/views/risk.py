@@ -36,8 +36,8 @@ class Risks:
     figures: Mapping[str, float]
     vertex_figures: Mapping[str, float] = field(default_factory=dict)
     """A figure for some vertices of a topology, by id, where a query is asked of each."""
-    chances: Mapping[str, float] = field(default_factory=dict)
-    """The probability that each event or gate of a fault tree occurs."""
+    chances: Mapping[str, str] = field(default_factory=dict)
+    """The probability that each event or gate of a fault tree occurs, as it is written."""
 
     @cached_property
     def thresholds(self) -> list[float]:

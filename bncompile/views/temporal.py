@@ -1,10 +1,11 @@
 """Draws a temporal network as one slice, with an arc for each delay."""
 
+from bncompile.base.units import counted
 from bncompile.ir import Network
 from bncompile.ir.temporal import Lagged, Role, Temporal
 from bncompile.views import theme
 from bncompile.views.picture import Picture
-from bncompile.views.theme import Key, counted, name, small
+from bncompile.views.theme import Key, name, small
 
 _KEYS = {
     Role.PLATE: Key("in every slice", theme.BLUE, theme.PALE_BLUE),

@@ -2,9 +2,10 @@
 
 import html
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from bncompile.base.units import distribution, probability
 from bncompile.errors import TooLarge
 from bncompile.views.picture import Picture
 
@@ -21,6 +22,7 @@ CROWDED = 150
 SPREAD = {"layout": "sfdp", "overlap": "prism", "overlap_scaling": "-2.5", "sep": "+4"}
 """The layout of a large network, which ranks would stretch into a thin band."""
 _LONGEST_NAME = 48
+_STYLE = ".3g"
 
 
 class Key(NamedTuple):
@@ -94,13 +96,13 @@ def heat(cost: int, greatest: int) -> str:
 
 
 def number(value: float) -> str:
-    """Return a number with three significant digits."""
-    return f"{value:.3g}".replace("e-0", "e-")
+    """Return a number with three significant digits, or with more where it is close to one."""
+    return probability(value, _STYLE).replace("e-0", "e-")
 
 
-def counted(count: int, noun: str) -> str:
-    """Return a count with its noun, as in "1 bag" or "2 bags"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def numbers(posterior: Mapping[str, float]) -> dict[str, str]:
+    """Return the probability of each state, written as `number` does."""
+    return {state: figure.replace("e-0", "e-") for state, figure in distribution(posterior, _STYLE).items()}
 
 
 def _legend(caption: str, keys: Sequence[Key]) -> str:

@@ -1,15 +1,14 @@
 """Draws the tree of bags, with what each one costs."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from bncompile.base.units import amount
+from bncompile.base.units import counted
 from bncompile.ir import Scope
 from bncompile.planner import Plan
 from bncompile.views import theme
 from bncompile.views.picture import Picture
-from bncompile.views.theme import Key, counted, name, small
+from bncompile.views.theme import Key, name, small
 
 _LINE_LENGTH = 24
 """The most characters on one line of a bag, unless two of its names need more."""
@@ -17,7 +16,7 @@ _LINE_LENGTH = 24
 
 @dataclass(frozen=True)
 class Bag:
-    """A node of the tree: its variables, and the number of terms that it costs."""
+    """A node of the tree: its variables, and the number of terms that it costs over all pieces."""
 
     variables: Scope
     terms: int
@@ -35,6 +34,7 @@ class BagTree:
     edges: tuple[tuple[int, int], ...]
     names: Sequence[str]
     conditioned: Scope = ()
+    pieces: int = 1
 
     @classmethod
     def of_plan(cls, plan: Plan, names: Sequence[str], terms: Sequence[int] | None = None) -> "BagTree":
@@ -42,11 +42,10 @@ class BagTree:
         tree = plan.decomposition
         if terms is None:
             terms = [0] * len(tree.bags)
-            for step, bag in zip(plan.steps, plan.bag_of_step):
-                scope = {*plan.scopes[step.left], *plan.scopes[step.right]}
-                terms[bag] += math.prod(plan.problem.sizes[v] for v in scope)
+            for bag, own in zip(plan.bag_of_step, plan.step_terms):
+                terms[bag] += own
         bags = (tuple(v for v in bag if plan.problem.sizes[v] > 1) for bag in tree.bags)
-        return cls(tuple(map(Bag, bags, terms)), tree.edges, names, plan.conditioned)
+        return cls(tuple(map(Bag, bags, terms)), tree.edges, names, plan.conditioned, plan.pieces)
 
     @property
     def terms(self) -> int:
@@ -66,7 +65,8 @@ def tree_picture(tree: BagTree, title: str) -> Picture:
         *[Key("conditioned on", theme.BLUE, theme.BLUE)] * bool(tree.conditioned),
         *[Key("the query's vertices and states", theme.PURPLE, theme.PURPLE)] * has_states,
     ]
-    caption = f"{title} · {counted(len(tree.bags), 'bag')} · width {tree.width} · {amount(tree.terms)} terms"
+    caption = f"{title} · {counted(len(tree.bags), 'bag')} · width {tree.width} · {counted(tree.terms, 'term')}"
+    caption += f" in {counted(tree.pieces, 'piece')}" * (tree.pieces > 1)
     picture = theme.canvas(len(tree.bags), caption, keys, nodesep="0.18", ranksep="0.35")
     if len(tree.bags) > 40:
         picture.graph_attr.update(rankdir="LR", nodesep="0.1", ranksep=theme.rank_gap(len(tree.bags)))
@@ -90,7 +90,7 @@ def _label(tree: BagTree, number: int) -> str:
 
     rows = list(_wrapped([marked(v) for v in bag.variables], [tree.names[v] for v in bag.variables]))
     rows += (small(row, theme.PURPLE) for row in _wrapped(list(map(name, bag.vertices)), bag.vertices))
-    rows.append(small(f"bag {number} · {amount(bag.terms)} term{'s' * (bag.terms != 1)}", "#475569"))
+    rows.append(small(f"bag {number} · {counted(bag.terms, 'term')}", "#475569"))
     if bag.states is not None:
         rows.append(small(f"<b>{counted(bag.states, 'automaton state')}</b>", theme.PURPLE))
     return theme.lines(*rows)

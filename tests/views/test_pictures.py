@@ -1,5 +1,6 @@
 """Pictures, read back from the SVG that Graphviz makes of them."""
 
+import re
 from xml.etree import ElementTree
 
 import networkx
@@ -35,11 +36,55 @@ def test_the_network_shows_posteriors_and_a_loop_cutset(tmp_path):
     network = random_network(5)
     svg, joint = drawn(tmp_path, network, "network", {"v0": "s1"}), enumerate_joint(network)[1]
     nodes, posterior = groups(svg, "node"), joint.reshape(len(joint), -1).sum(1) / joint.sum()
-    assert texts(nodes["v1"])[2::2] == [f"{p:.1%}" for p in posterior]
+    assert texts(nodes["v1"])[2::2] == [f"{p:.3g}" for p in posterior]
     arcs = [title.split("->") for title in groups(svg, "edge")]
     assert len(arcs) == sum(map(len, network.parents))
     cutset = {title for title, node in nodes.items() if node[1].get("stroke") == theme.ORANGE}
     assert cutset and networkx.is_forest(networkx.Graph([arc for arc in arcs if arc[0] not in cutset]))
+
+
+@pytest.mark.parametrize(
+    ("rare", "low", "high"),
+    [
+        (0.000149, "0.000149", "0.99985"),
+        (1e-7, "1e-7", "0.9999999"),
+        (2.5e-20, "2.5e-20", "1 - 2.5e-20"),
+        (0, "0", "1"),
+    ],
+)
+def test_digits_are_kept_at_both_ends(rare, low, high):
+    network = Network.from_arrays({"a": ["rare", "usual"]}, {}, {"a": [rare, 1 - rare]})
+    source = bncompile.draw(network).source
+    assert f">{low}<" in source and f">{high}<" in source
+
+
+def test_tables_on_the_command_line_keep_those_digits(tmp_path, capsys):
+    tables = {"a": [1e-7, 1 - 1e-7], "b": [[0.5, 0.5], [3e-19, 1]]}
+    bncompile.write(
+        Network.from_arrays(dict.fromkeys("ab", ("rare", "usual")), {"b": ["a"]}, tables), tmp_path / "n.bif"
+    )
+    for words, expected in (
+        (["infer", "a"], " 0.9999999 "),
+        (["infer", "b", "-e", "a=usual"], " 1 - 3e-19 "),
+        (["infer", "b", "-e", "a=usual"], "P(evidence) = 0.9999999\n"),
+        (["infer", "--mpe"], "= 0.9999999\n"),
+        (["importance", "b=usual"], "= 1 - 5e-08\n"),
+    ):
+        with pytest.raises(SystemExit, match="0"):
+            main([words[0], str(tmp_path / "n.bif"), *words[1:]])
+        assert expected in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("view", ["tree", "circuit"])
+def test_a_conditioned_circuit_costs_all_its_pieces(view):
+    network = random_network(0, 30)
+    model = bncompile.compile(network, planner="pearl")
+    caption = bncompile.draw(network, show=view, planner="pearl").graph_attr["label"]
+    terms, pieces = (
+        int(count.replace(",", "")) for count in re.search(r"([\d,]+) terms in ([\d,]+)", caption).groups()
+    )
+    sizes = model.circuit.sizes
+    assert pieces == model.plan.pieces > 1 and sizes.terms * pieces / 2 < terms <= sizes.terms * pieces
 
 
 @needs_dot
