@@ -35,6 +35,10 @@ def write(source: Any, output: FilePath, *, native: bool = False, **options: Unp
     """Compile a network, or save it in another format, as the suffix of `output` says. Return the files written."""
     given = Options(**options)
     contents = render(source, given, Path(output), native)
+    if native:
+        from bncompile.codegen.native import library_file
+
+        contents |= library_file(Path(output))
     spare_inputs(contents, [source, *given.inputs])
     write_files(contents)
     return list(contents)

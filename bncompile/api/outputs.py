@@ -113,7 +113,7 @@ def _native(compilation: Compilation, output: Path) -> Contents:
     from bncompile.codegen.native import native_module_source
 
     command = command_line(compilation, output) + " --native"
-    return {output: native_module_source(compilation.compiled, command).encode()}
+    return {output: native_module_source(compilation.compiled, command, output).encode()}
 
 
 def _c(compilation: Compilation, output: Path) -> Contents:

@@ -49,6 +49,8 @@ class ModuleBackend(NamedTuple):
     """The source of the arguments that the back end is made with."""
     data: str = ""
     """The statements that define the constants among those arguments."""
+    methods: tuple[str, ...] = ()
+    """The methods of the runtime that those statements call."""
 
 
 def module_source(compiled: Compiled, command: str) -> str:
@@ -60,6 +62,7 @@ def assemble_module(compiled: Compiled, command: str, backend: ModuleBackend) ->
     """Fill in the frame of a module, which `targets/python` keeps."""
     model, calls = Model if compiled.timeline is None else TemporalModel, _calls(compiled)
     methods = [*calls, Model.from_stream.__name__, *(() if compiled.timeline is None else _methods(Filter))]
+    methods += backend.methods
     runtime = bundle([model, Threaded, backend.kind], methods, facts_about(compiled))
     stored = base64.b64encode(to_stream(compiled)).decode()
     return Template(target_source("python", "module.py.in")).substitute(

@@ -3,6 +3,7 @@
  * `walks.c` has one more. A `semiring` is one of the first three modes.
  */
 
+#include "shipping.c"
 #include "team.c"
 #include "walks.c"
 

@@ -69,7 +69,8 @@ def test_threads_share_a_model_and_a_batch():
 
 @pytest.mark.parametrize("compiler", ["no-such-compiler", "false", "cc -include no-such-file.h", "'cc"])
 def test_a_missing_or_failing_compiler_is_explained(compiler, tmp_path, monkeypatch):
-    (path,) = bncompile.write(PUMP, tmp_path / "pump.py", native=True)
+    path, shipped = bncompile.write(PUMP, tmp_path / "pump.py", native=True)
+    shipped.unlink()
     before = path.read_bytes()
     monkeypatch.setenv("CC", compiler)
     with pytest.raises(bncompile.CompileError, match="name one in CC"):

@@ -4,7 +4,7 @@ import ctypes
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -18,24 +18,26 @@ from ..semirings import Semiring
 from ..threads import cores, idle_cores
 from .binding import NativeWorkspace
 from .bytecode import bytecode_of
-from .library import native_library
+from .shipped import ShippedLibrary, runtime_library
 from .tuning import NATIVE_COSTS, NATIVE_TUNING, NativeTuning
 from .walks import NativeDescent
 
 
 @dataclass(frozen=True)
 class NativeBackend:
-    """Runs circuits in C. A pickle of it holds the C `source`, which is built wherever it is used."""
+    """Runs circuits in C. Its C `source` is built wherever it is used, unless the `shipped` library will do."""
 
     source: str
     tuning: NativeTuning = NATIVE_TUNING
     costs: Costs = NATIVE_COSTS
+    shipped: ShippedLibrary | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
-        native_library(self.source)  # A missing compiler is reported now, and not at the first call.
+        runtime_library(self.source, self.shipped)  # A missing compiler is reported now, and not at the first call.
 
     def prepare(self, circuit: Circuit, allowance: Allowance) -> Runner:
-        return NativeRunner(circuit, allowance, self.tuning.within(allowance.budget), native_library(self.source))
+        library = runtime_library(self.source, self.shipped)
+        return NativeRunner(circuit, allowance, self.tuning.within(allowance.budget), library)
 
 
 class NativeRunner(Runner):
