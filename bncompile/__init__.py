@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from bncompile.api.compiling import compile, load, stale, write
+from bncompile.api.compiling import compile, differences, load, stale, write
 from bncompile.api.inference import Inference, infer
 from bncompile.api.inspectable import InspectableModel
 from bncompile.api.notebook import draw_in_notebook
@@ -34,6 +34,7 @@ __all__ = [
     "TooLarge",
     "compile",
     "cut_sets",
+    "differences",
     "draw",
     "fit",
     "formula",

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from bncompile import CompileError
-from bncompile.base.files import spare_inputs, stale_files, write_files
+from bncompile.api.staleness.comparison import model_differences
+from bncompile.base.files import spare_inputs, write_files
 
 PUMP = Path(__file__).parents[1] / "examples" / "pump.bif"
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs symbolic links and signals")
@@ -22,7 +23,7 @@ def test_a_path_that_cannot_be_written_is_named(tmp_path, name):
     (tmp_path / "file").touch()
     contents = {tmp_path / name: b"new"}
     spare_inputs(contents, [PUMP])
-    assert stale_files(contents) == list(contents)
+    assert [reason.kind for reason in model_differences(contents)[tmp_path / name]] == ["missing"]
     with pytest.raises(CompileError, match="cannot write here") as caught:
         write_files(contents)
     assert caught.value.file == str(tmp_path / name)

@@ -1,15 +1,18 @@
 """Compiles, loads and writes models, with the same compiler and the same runtime as the command line."""
 
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from bncompile.api.inspectable import InspectableModel, model_for
-from bncompile.api.outputs import render
-from bncompile.base.files import FilePath, spare_inputs, stale_files, write_files
+from bncompile.api.outputs import is_network, render
+from bncompile.base.files import FilePath, spare_inputs, write_files
 from bncompile.compiler import platforms
 from bncompile.compiler.options import Keywords, Options
 from bncompile.compiler.temporal import compilation_of
 from bncompile.runtime.engine import Engine
+
+if TYPE_CHECKING:
+    from bncompile.api.staleness.comparison import Differences
 
 
 def compile(source: Any, *, native: bool = False, **options: Unpack[Keywords]) -> InspectableModel:
@@ -45,5 +48,16 @@ def write(source: Any, output: FilePath, *, native: bool = False, **options: Unp
 
 
 def stale(source: Any, output: FilePath, *, native: bool = False, **options: Unpack[Keywords]) -> list[Path]:
-    """Return the files that `write` would change."""
-    return stale_files(render(source, Options(**options), Path(output), native))
+    """Return the files that `write` would change, not counting line ends or manifests. `differences` says why."""
+    return [path for path, reasons in differences(source, output, native=native, **options).items() if reasons]
+
+
+def differences(source: Any, output: FilePath, *, native: bool = False, **options: Unpack[Keywords]) -> "Differences":
+    """Return each file that `write` would write, with the reasons why it is stale, if it is."""
+    from bncompile.api.staleness.comparison import library_differences, model_differences, network_differences
+
+    path = Path(output)
+    contents = render(source, Options(**options), path, native)
+    if is_network(path):
+        return {path: network_differences(path, contents[path])}
+    return model_differences(contents) | (library_differences(path) if native else {})

@@ -4,6 +4,7 @@ import os
 import shlex
 from collections.abc import Callable, Iterable
 from dataclasses import fields
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,16 +33,22 @@ class Target(NamedTuple):
 
 def render(source: Any, options: Options, output: Path, native: bool = False) -> Contents:
     """Return the contents of `output` and of any file that goes with it. A network is saved without compiling it."""
-    if output.suffix.lower() in _NETWORKS and not native:
+    if is_network(output) and not native:
         return {output: _network(source, options, output)}
     target = target_for(output, native)
     _refuse_options(target, options, output)
-    return target.write(compilation_of(source, options, target.platform), output)
+    compilation = compilation_of(source, options, target.platform)
+    return _described(target.write(compilation, output), compilation, output, native)
+
+
+def is_network(output: Path) -> bool:
+    """Return whether an output is a network's file, and not a compiled model."""
+    return output.suffix.lower() in _NETWORKS
 
 
 def check_output(output: Path, inputs: Iterable[object]) -> None:
     """Refuse an output that could not be written, before a long job makes its contents."""
-    if output.suffix.lower() not in _NETWORKS:
+    if not is_network(output):
         target_for(output, native=False)
     spare_inputs([output], inputs)
     check_writable(output)
@@ -71,18 +78,38 @@ def _flag(option: str) -> str:
 
 def command_line(compilation: Compilation, output: Path) -> str:
     """Return the command that makes this output, with files by name alone so that it reads the same from anywhere."""
-    words, defaults = ["bncompile", _word(compilation.subject.source)], Options()
+    options = chain.from_iterable(_option_words(compilation.options).values())
+    command = shlex.join(["bncompile", _word(compilation.subject.source), *options, "-o", output.name])
+    # A file's name need not be valid Unicode, but the output must be.
+    return command.encode(errors="backslashreplace").decode()
+
+
+def _option_words(options: Options) -> dict[str, list[str]]:
+    """Return the words on the command line for each option that is given, by its flag."""
+    words, defaults = {}, Options()
     for option in (option.name for option in fields(Options) if option.repr):
-        value, flag = getattr(compilation.options, option), _flag(option)
+        value, flag = getattr(options, option), _flag(option)
         if option in ("query", "graph", "decomposition", "include", "risks", "vertices"):
             entries = () if value is None else value if option in ("query", "include") else (value,)
-            words += [word for entry in entries for word in (flag, _word(entry))]
+            words[flag] = [word for entry in entries for word in (flag, _word(entry))]
         elif isinstance(value, list | tuple):
-            words += (flag, ",".join(map(spelling, value))) if value or option == "observed" else ()
+            words[flag] = [flag, ",".join(map(spelling, value))] if value or option == "observed" else []
         elif value != getattr(defaults, option):
-            words += flag, spelling(value)
-    # A file's name need not be valid Unicode, but the output must be.
-    return shlex.join([*words, "-o", output.name]).encode(errors="backslashreplace").decode()
+            words[flag] = [flag, spelling(value)]
+    return {flag: own for flag, own in words.items() if own}
+
+
+def _described(contents: Contents, compilation: Compilation, output: Path, native: bool) -> Contents:
+    """Add the manifest, from which `--check` says what has changed."""
+    from bncompile.api.staleness.comparison import with_manifest
+    from bncompile.api.staleness.manifest import compilation_manifest
+    from bncompile.codegen.preface import GENERATED
+
+    manifest = compilation_manifest(compilation)
+    manifest["option"] = _option_words(compilation.options) | ({"--native": ["--native"]} if native else {})
+    if GENERATED.encode() in contents[output]:  # Only a file that quotes its command depends on the names in it.
+        manifest["name"] = {"input": [_word(compilation.subject.source)], "output": [output.name]}
+    return with_manifest(contents, manifest)
 
 
 def _word(entry: object) -> str:

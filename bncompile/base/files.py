@@ -72,8 +72,3 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
             draft = stack.enter_context(replacing(path))
             with _naming_output(path):
                 draft.write_bytes(data)
-
-
-def stale_files(contents: Mapping[Path, bytes]) -> list[Path]:
-    """Returns the files that are missing, or that differ from their `contents`."""
-    return [path for path, data in contents.items() if not os.path.isfile(path) or path.read_bytes() != data]

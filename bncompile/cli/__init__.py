@@ -5,6 +5,7 @@ import io
 import os
 import signal
 import sys
+import traceback
 from collections.abc import Iterable
 from importlib import import_module
 from typing import Annotated
@@ -16,6 +17,8 @@ from bncompile.runtime.errors import ImpossibleEvidence, InputError
 
 COMMANDS = ("compile", "infer", "score", "fit", "plan", "draw", "formula", "importance", "cut-sets", "decide")
 """Each is the function `command` in the module of its name."""
+_BROKEN_CHECK = 2
+"""The status of an error under `--check`, where the usual 1 means that the output is stale."""
 
 
 def _application(commands: Iterable[str]) -> typer.Typer:
@@ -60,12 +63,23 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         with progress_display():
             app(words, prog_name="bncompile")
-    except ImpossibleEvidence as error:
-        sys.exit(f"error: {error}{_clash(error)}")
-    except (InputError, OSError) as error:
-        sys.exit(f"error: {error}")
-    except MemoryError:
-        sys.exit("error: out of memory; try --max-memory, or --targets and --observed")
+    except Exception as error:
+        message = _message(error)
+        if "--check" in words:
+            print(message or traceback.format_exc(), file=sys.stderr)
+            sys.exit(_BROKEN_CHECK)
+        if message is None:
+            raise
+        sys.exit(message)
+
+
+def _message(error: Exception) -> str | None:
+    """Returns what to tell the user about an error, or None if it is a fault of the program."""
+    if isinstance(error, ImpossibleEvidence):
+        return f"error: {error}{_clash(error)}"
+    if isinstance(error, MemoryError):
+        return "error: out of memory; try --max-memory, or --targets and --observed"
+    return f"error: {error}" if isinstance(error, InputError | OSError) else None
 
 
 def _clash(error: ImpossibleEvidence) -> str:

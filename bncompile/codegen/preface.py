@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
+GENERATED = "Generated, with no licence obligation; do not edit. To make it again:"
 _LISTED_VARIABLES = 200
 
 
@@ -18,4 +19,4 @@ def variable_list(states: Mapping[str, Sequence[str]], quoted: Callable[[str], s
 
 def provenance(command: str) -> list[str]:
     """Return the lines that say how a file was made. The command must already be safe to put in a comment."""
-    return ["Generated, with no licence obligation; do not edit. To make it again:", f"    {command}"]
+    return [GENERATED, f"    {command}"]

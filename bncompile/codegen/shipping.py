@@ -49,6 +49,7 @@ def _portable_library(source: str, named: str) -> bytes:
     with compiler_errors(named):
         compiler, macros = first_accepted(compiler_words(named, windows=os.name == "nt"), [QUICK_GCC, ()])
         defined = {line.split()[1].decode() for line in macros if line.startswith(b"#define ")}
+        compiler += ["-fno-lto"]  # Optimising at link time would drop the choice of glibc's versions.
         compiler += [_OLDEST_MACOS] if "__APPLE__" in defined else []
         levels = next((_LEVELS[macro] for macro in _LEVELS if macro in defined), {_BASELINE: ()})
         commands = [[*compiler, *flags, *_definitions(source, level)] for level, flags in levels.items()]

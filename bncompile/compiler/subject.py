@@ -16,7 +16,7 @@ from bncompile.planner import Decomposition, Problem, read_td, validate
 from bncompile.runtime.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
-    from bncompile.logic import Gating, Group, Query
+    from bncompile.logic import Gating, Group, Query, Source
 
 
 @dataclass(frozen=True)
@@ -30,14 +30,15 @@ class Subject:
     decomposition: Decomposition | None
     gating: "Gating | None" = None
     """The hidden gates that parts of the queries have become."""
+    query_sources: "Sequence[Source]" = ()
 
     @classmethod
     def read(cls, source: Any, options: Options) -> "Subject":
         network = network_from(source, options.reading)
         if network.is_structure:
             raise CompileError("this network is a structure without tables; give it some, or fit them to cases")
-        queries, gating = _read_queries(network, options)
-        return cls(source, options, network, queries, _read_decomposition(options), gating)
+        queries, gating, query_sources = _read_queries(network, options)
+        return cls(source, options, network, queries, _read_decomposition(options), gating, query_sources)
 
     @cached_property
     def states(self) -> dict[str, tuple[str, ...]]:
@@ -82,11 +83,11 @@ class Subject:
                 validate(self.decomposition, problem, names)
 
 
-def _read_queries(network: Network, options: Options) -> "tuple[dict[str, Query], Gating | None]":
+def _read_queries(network: Network, options: Options) -> "tuple[dict[str, Query], Gating | None, list[Source]]":
     if not options.queries:
         if options.graph is not None:
             raise CompileError("--graph says what queries speak of, so it needs a --query")
-        return {}, None
+        return {}, None, []
     from bncompile import logic
 
     sources = [
@@ -99,7 +100,7 @@ def _read_queries(network: Network, options: Options) -> "tuple[dict[str, Query]
     # Gates need tables of probabilities, and a user's decomposition would have no place for them.
     may_have_gates = network.directed and network.normalised and options.decomposition is None
     gating = logic.Gating(network) if may_have_gates else None
-    return logic.parse_queries(sources, network, graph, gating), gating
+    return logic.parse_queries(sources, network, graph, gating), gating, sources
 
 
 def _read_decomposition(options: Options) -> Decomposition | None:

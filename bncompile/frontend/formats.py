@@ -105,6 +105,12 @@ def network_from(source: object, how: Reading) -> Network:
         return _in_time(_completed(_reader(text, suffix(source))(text), os.fspath(source), how), how)
 
 
+def parse_network(text: str, extension: str) -> Network:
+    """Returns the network in the text of a file with this suffix, read with no options."""
+    with collector_paused():
+        return _completed(_reader(text, extension)(text), extension, Reading())
+
+
 def _in_time(network: Network, how: Reading) -> Network:
     """Applies `--slices`, and then `--unroll`."""
     if how.endings is not None:

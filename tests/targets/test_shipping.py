@@ -99,6 +99,18 @@ def test_a_wrong_library_is_never_run(shipped, spoil, fault):
     library.write_bytes(spoil(library.read_bytes())) if spoil else library.unlink()
     with pytest.raises(ImportError, match=f"{library.name} is {fault}.*name one in CC"):
         answer(module)
+    found = bncompile.differences(PUMP, module, native=True)
+    assert {path: [reason.message for reason in found[path]] for path in found} == {
+        module: [],
+        library: [f"it is {fault}"],
+    }
+
+
+def test_a_library_from_another_compiler_is_not_stale(shipped):
+    module, library = shipped
+    content = library.read_bytes()[:-32].replace(b"\0", b"\1", 1)
+    library.write_bytes(content + hashlib.sha256(content).digest())
+    assert bncompile.stale(PUMP, module, native=True) == []
 
 
 def test_a_library_that_the_system_refuses_gives_way_to_the_compiler(shipped, monkeypatch):
