@@ -1,4 +1,5 @@
-/* Embeds the pump network: prints the posterior of each variable, given findings on the command line.
+/* Embeds the pump network: prints the posterior of each variable, given findings on the command line, and
+ * whether to replace the bearing. Names that are read at run time are looked up, and the others are constants.
  *
  *     bncompile examples/pump.bif -o pump.c
  *     cc -O2 -I. examples/c/monitor.c pump.c -lm -o monitor
@@ -37,5 +38,6 @@ int main(int argc, char **argv)
             printf(" %8s %.4f", pump_state_name(variable, state), posterior[state]);
         printf("\n");
     }
+    if (marginals[pump_offset(PUMP_VAR_Bearing) + PUMP_STATE_Bearing_failing] > 0.25) printf("Replace the bearing.\n");
     return 0;
 }

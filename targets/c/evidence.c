@@ -48,7 +48,7 @@ int bn_state(int variable, const char *name)
 
 int bn_state_count(int variable)
 {
-    return bn_is_variable(variable) ? (int)BN_HIGH(bn_model.columns[variable]) : (int)BN_NOT_FOUND;
+    return bn_is_variable(variable) ? (int)BN_HIGH(bn_model.columns[variable]) : BN_NOT_FOUND;
 }
 
 const char *bn_variable_name(int variable)
@@ -64,7 +64,7 @@ const char *bn_state_name(int variable, int state)
 
 int bn_offset(int variable)
 {
-    return bn_is_variable(variable) ? bn_model.variants[0].offsets[variable] : (int)BN_NOT_FOUND;
+    return bn_is_variable(variable) ? bn_model.variants[0].offsets[variable] : BN_NOT_FOUND;
 }
 
 void bn_clear(bn_evidence *evidence)

@@ -10,7 +10,8 @@ const char *bn_status_text(bn_status status);
 /* Names. Variables, queries and states are numbered from 0, and their names are UTF-8. A look-up that fails
  * returns BN_NOT_FOUND or NULL. Every call refuses BN_NOT_FOUND, so a misspelled name never passes for a gap. */
 
-enum { BN_MISSING = -1, BN_NOT_FOUND = -2 };
+#define BN_MISSING (-1)
+#define BN_NOT_FOUND (-2)
 
 int bn_variable(const char *name);
 int bn_state(int variable, const char *name);

@@ -46,7 +46,8 @@ typedef uint64_t bn_bits;
 #endif
 
 /* The kernels work on BN_LANES doubles side by side, whatever the processor. That takes BN_VECTORS vectors. */
-enum { BN_LANES = 8, BN_VECTORS = BN_LANES / BN_VECTOR };
+#define BN_LANES 8
+enum { BN_VECTORS = BN_LANES / BN_VECTOR };
 
 #define BN_EACH_VECTOR(v) BN_UNROLL for (size_t v = 0; v < BN_VECTORS; v++)
 

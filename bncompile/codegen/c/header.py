@@ -1,5 +1,6 @@
 """Writes the header of a model, which is also its manual."""
 
+from bncompile.codegen.c.enums import Enums
 from bncompile.codegen.c.literals import quoted
 from bncompile.codegen.c.runtime import prefixed_source
 from bncompile.codegen.c.temporal import filter_example
@@ -10,6 +11,7 @@ from bncompile.runtime.compiled import Compiled
 
 def header_source(compiled: Compiled, variants: list[Lowered], prefix: str, command: str) -> str:
     states, upper = compiled.own_states(), prefix.upper()
+    enums = Enums(states, prefix)
     sizes = {
         "VARIABLES": (len(states), "The network's variables, and then the queries."),
         "QUERIES": (
@@ -29,7 +31,7 @@ def header_source(compiled: Compiled, variants: list[Lowered], prefix: str, comm
         sizes["BELIEF"] = len(compiled.variables[compiled.targets[-1]]), "Cells of what a slice passes on to the next."
     return "\n".join(
         [
-            comment(_manual(compiled, prefix, command)),
+            comment(_manual(compiled, enums, prefix, command)),
             f"#ifndef {upper}_BNCOMPILE_H\n#define {upper}_BNCOMPILE_H\n",
             "#include <stddef.h>\n",
             '#ifdef __cplusplus\nextern "C" {\n#endif\n',
@@ -37,6 +39,7 @@ def header_source(compiled: Compiled, variants: list[Lowered], prefix: str, comm
             "",
             prefixed_source("evidence.h", prefix),
             prefixed_source("filter.h" if compiled.timeline else "interface.h", prefix),
+            *enums.definitions(),
             "#ifdef __cplusplus\n}\n#endif\n",
             "#endif\n",
         ]
@@ -47,15 +50,19 @@ def comment(lines: list[str]) -> str:
     return "/* " + "\n".join(f" * {line}".rstrip() for line in lines)[3:] + "\n */\n"
 
 
-def _manual(compiled: Compiled, prefix: str, command: str) -> list[str]:
+def _manual(compiled: Compiled, enums: Enums, prefix: str, command: str) -> list[str]:
     states = compiled.own_states()
     target, seen = (*compiled.targets, *states)[0], [*states, *filter(states.__contains__, compiled.variables)][-1]
+    asked = enums.variable(target)
+    observing = [
+        f"    {prefix}_clear(&evidence);",
+        f"    {prefix}_observe(&evidence, {enums.variable(seen)}, {enums.state(seen, states[seen][0])});",
+    ]
     calls = [
         "",
-        f"    {prefix}_clear(&evidence);",
-        f"    {prefix}_observe(&evidence, seen, {prefix}_state(seen, {quoted(states[seen][0])}));",
-        f"    if ({prefix}_posterior(&workspace, &evidence, target, posterior) == {prefix.upper()}_OK)",
-        '        printf("%g\\n", posterior[0]);',
+        *observing,
+        f"    if ({prefix}_posterior(&workspace, &evidence, {asked}, posterior) == {prefix.upper()}_OK)",
+        f'        printf("%g\\n", posterior[{enums.state(target, states[target][0])}]);',
     ]
     return [
         f"Exact inference on the network {quoted(compiled.name)}.",
@@ -63,15 +70,14 @@ def _manual(compiled: Compiled, prefix: str, command: str) -> list[str]:
         "Build the .c file as C99 or C++, and link with -lm. It allocates nothing and keeps no state, so any thread",
         "may call it. Use -O2, with -march=native for wide vectors, and never -ffast-math.",
         "",
-        "Variables and queries by number, and their states:",
+        "Variables and queries by number, and their states. Each has a constant at the end of this file.",
         *variable_list(states, quoted, numbered=True),
         "",
         "Example:",
         f"    static {prefix}_workspace workspace;",
         f"    {prefix}_evidence evidence;",
         f"    double posterior[{len(states[target])}];",
-        f"    int seen = {prefix}_variable({quoted(seen)}), target = {prefix}_variable({quoted(target)});",
-        *(filter_example(prefix, states[seen][0]) if compiled.timeline else calls),
+        *(filter_example(prefix, observing, asked) if compiled.timeline else calls),
         "",
         *provenance(quoted(command)[1:-1]),
     ]

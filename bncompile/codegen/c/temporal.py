@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bncompile.codegen.c.literals import array, quoted
+from bncompile.codegen.c.literals import array
 from bncompile.runtime.compiled import Compiled, Timeline
 
 _FIRST_SLICE, _LAST_SLICE = 1, 2
@@ -16,14 +16,13 @@ def timeline_definitions(compiled: Compiled, timeline: Timeline, prefix: str) ->
     yield array("const int", f"{prefix}_ends", (ends.get(name, 0) for name in compiled.own_states()), 16)
 
 
-def filter_example(prefix: str, state: str) -> list[str]:
-    """Return the lines of the header's example that follow its declarations."""
+def filter_example(prefix: str, observing: list[str], target: str) -> list[str]:
+    """Return the lines of the header's example that follow its declarations. `observing` enters the evidence."""
     return [
         f"    {prefix}_filter filter;",
         "",
         f"    {prefix}_filter_start(&filter);",
-        f"    {prefix}_clear(&evidence);",
-        f"    {prefix}_observe(&evidence, seen, {prefix}_state(seen, {quoted(state)}));",
+        *observing,
         f"    if ({prefix}_filter_step(&filter, &workspace, &evidence) == {prefix.upper()}_OK)",
-        f"        {prefix}_filter_posterior(&filter, target, posterior);",
+        f"        {prefix}_filter_posterior(&filter, {target}, posterior);",
     ]
