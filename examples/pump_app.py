@@ -8,16 +8,21 @@ import sys
 
 import model
 
-FAULTS = [("Bearing", "failing"), ("Blockage", "partial"), ("Blockage", "full"), ("Power", "off")]
+FAULTS: list[tuple[model.Variable, model.State]] = [
+    ("Bearing", "failing"),
+    ("Blockage", "partial"),
+    ("Blockage", "full"),
+    ("Power", "off"),
+]
 CHECKS = ["Alarm", "Flow", "Vibration", "Temperature", "Silt"]
 
 
-def diagnose(seen: dict[str, str]) -> None:
+def diagnose(seen: dict[model.Name, str]) -> None:
     beliefs = model.marginals(seen)
-    ranked = sorted(((beliefs[part][state], part, state) for part, state in FAULTS), reverse=True)
-    for probability, part, state in ranked:
-        print(f"{probability:6.1%}  {part} is {state}")
-    suspect = ranked[0][1]
+    ranked = sorted(FAULTS, key=lambda fault: beliefs[fault[0]][fault[1]], reverse=True)
+    for part, state in ranked:
+        print(f"{beliefs[part][state]:6.1%}  {part} is {state}")
+    suspect, _ = ranked[0]
     for check, bits in model.rank_observations(suspect, seen).items():
         if check in CHECKS:
             print(f"Check {check} next: it tells most about {suspect} ({bits:.2f} bits).")
@@ -26,7 +31,7 @@ def diagnose(seen: dict[str, str]) -> None:
 
 if __name__ == "__main__":
     try:
-        diagnose({name: state for name, _, state in (word.partition("=") for word in sys.argv[1:])})
+        diagnose({model.Name(name): state for name, _, state in (word.partition("=") for word in sys.argv[1:])})
     except model.ImpossibleEvidence:
         sys.exit("These readings contradict one another.")
     except ValueError as error:

@@ -89,7 +89,11 @@ def test_it_imports_only_numpy_and_the_standard_library(modules, kind):
 
 def test_no_name_in_the_bundle_hides_another(modules, kind):
     names = []
-    for node in ast.parse(modules[kind].read_bytes()).body:
+    body = ast.parse(modules[kind].read_bytes()).body
+    (typed,) = (node for node in body if isinstance(node, ast.If))
+    for node in (*body, *typed.body):
+        if node is typed:
+            continue
         if isinstance(node, ast.Import | ast.ImportFrom):
             names += [alias.asname or alias.name for alias in node.names]
         elif isinstance(node, ast.FunctionDef | ast.ClassDef):

@@ -15,7 +15,8 @@ from bncompile.runtime.backends.protocol import Backend
 from bncompile.runtime.circuit import Floats
 from bncompile.runtime.engine import Engine
 from bncompile.runtime.errors import InputError
-from bncompile.runtime.model import Model, Variables
+from bncompile.runtime.hints import Variables
+from bncompile.runtime.model import Model
 from bncompile.runtime.temporal.filtering import Filter
 from bncompile.runtime.temporal.sequences import Path
 from bncompile.runtime.temporal.temporal_model import TemporalModel

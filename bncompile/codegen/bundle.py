@@ -24,19 +24,21 @@ class Bundle(NamedTuple):
     code: str
 
 
-def bundle(entries: Iterable[type], calls: Collection[str], facts: Facts) -> Bundle:
+def bundle(entries: Iterable[type], calls: Collection[str], facts: Facts, types: Collection[str] = ()) -> Bundle:
     """Return the code that some classes of the runtime need, given the methods that are called from outside.
 
     The finished module has a function for each of those `calls`, so a builtin of the same name, such as `map`, is
-    spelled out as `builtins.map`.
+    spelled out as `builtins.map`. The module also defines some `types`, so the runtime's aliases of the same names are
+    renamed: `Evidence` becomes `AnyEvidence`.
     """
     search = Reachability(facts)
     for entry in entries:
         search.add(entry.__module__, entry.__name__, calls)
     shadowed = set(calls).intersection(dir(builtins))
+    prefixes = dict.fromkeys(shadowed, "builtins.") | dict.fromkeys(types, "Any")
     for file in search.files.values():
-        if hidden := [name for name in file.mentions if name.id in shadowed]:
-            file.listing.qualify(hidden, "builtins")
+        file.listing.prefix(file.mentions, prefixes)
+        if any(name.id in shadowed for name in file.mentions):
             search.imports.add(Import("builtins"))
     needs = {module: sorted(search.files[module].needs) for module in sorted(search.files)}
     ordered = [search.files[module] for module in TopologicalSorter(needs).static_order()]

@@ -1,7 +1,7 @@
 """Holds a source file as a syntax tree beside its lines, so that parts can be cut out and the rest keeps its form."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 _INDENT = b"    "
 
@@ -38,10 +38,10 @@ class Listing:
             if line := self._lines[number]:
                 self._lines[number] = line.removeprefix(_INDENT)
 
-    def qualify(self, names: Iterable[ast.Name], module: str) -> None:
-        """Rewrite each of some names as an attribute of a module."""
+    def prefix(self, names: Iterable[ast.Name], prefixes: Mapping[str, str]) -> None:
+        """Put before each of some names the prefix that is listed for it, if there is one."""
         # Working from the left, no edit changes the distance from a later name to the end of its line.
-        for name in sorted(names, key=lambda name: name.col_offset):
+        for name in sorted((name for name in names if name.id in prefixes), key=lambda name: name.col_offset):
             from_end = name.col_offset - len(self._original[name.lineno])
             if line := self._lines[name.lineno]:
-                self._lines[name.lineno] = line[:from_end] + f"{module}.".encode() + line[from_end:]
+                self._lines[name.lineno] = line[:from_end] + prefixes[name.id].encode() + line[from_end:]

@@ -6,6 +6,7 @@ import textwrap
 from string import Template
 from typing import NamedTuple
 
+from bncompile.codegen import typed_names
 from bncompile.codegen.bundle import RULE, bundle, constants_first, import_block
 from bncompile.codegen.guards import Facts
 from bncompile.codegen.preface import provenance, variable_list
@@ -63,19 +64,22 @@ def assemble_module(compiled: Compiled, command: str, backend: ModuleBackend) ->
     model, calls = Model if compiled.timeline is None else TemporalModel, _calls(compiled)
     methods = [*calls, Model.from_stream.__name__, *(() if compiled.timeline is None else _methods(Filter))]
     methods += backend.methods
-    runtime = bundle([model, Threaded, backend.kind], methods, facts_about(compiled))
+    runtime = bundle([model, Threaded, backend.kind], methods, facts_about(compiled), typed_names.EXPORTED)
+    typed = typed_names.declarations(compiled, model, calls)
     stored = base64.b64encode(to_stream(compiled)).decode()
+    exported = sorted((*_CONSTANTS, *typed_names.EXPORTED, *calls), key=constants_first)
     return Template(target_source("python", "module.py.in")).substitute(
         docstring=_docstring(compiled, command, backend.requirements),
-        imports=import_block({Import("binascii"), *runtime.imports}),
-        exported="\n".join(f'    "{name}",' for name in sorted((*_CONSTANTS, *calls), key=constants_first)),
+        imports=import_block({Import("binascii"), *runtime.imports, *typed.imports}),
+        exported="\n".join(f'    "{name}",' for name in exported),
         model=model.__name__,
         runtime=runtime.code,
         rule=RULE,
         stored_model="\n".join(stored[start : start + _DATA_WIDTH] for start in range(0, len(stored), _DATA_WIDTH)),
         backend_data=backend.data,
         backend=f"{backend.kind.__name__}({backend.arguments})",
-        calls="\n".join(f"{name} = MODEL.{name}" for name in calls),
+        types=typed.code,
+        calls="\n".join(f"{name} = _TYPED.{name}" for name in calls),
     )
 
 
@@ -139,7 +143,9 @@ def _docstring(compiled: Compiled, command: str, requirements: str) -> str:
         "",
         textwrap.fill(f"The calls are {', '.join(_calls(compiled))}. See help(MODEL).", 110),
         "",
-        "Below come the parts of bncompile's runtime that this model needs, then its data, and last the model itself.",
+        "A type checker knows the names: annotate with Evidence, Variable and State. MODEL's methods take any string.",
+        "",
+        "Below come the parts of bncompile's runtime that this model needs, then its data, the model and its types.",
         "",
         *provenance(command if command.isprintable() else repr(command)),
     ]

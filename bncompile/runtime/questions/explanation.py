@@ -17,6 +17,7 @@ from .worlds import heaviest_worlds
 
 Assignment = tuple[dict[str, str], float]
 """A state for each variable, and the log of their posterior."""
+Explanations = list[Assignment]
 
 _SMALL_SECONDS = 0.005
 """A way that takes less time than this is taken without trying the search."""
@@ -24,7 +25,7 @@ _SEARCH_SHARE, _LONGEST_SEARCH = 0.25, 5.0
 """The search gets this share of the time that the other way takes, and so many seconds at most."""
 
 
-def most_probable(engine: Engine, names: Names, case: Case, count: int = 1) -> list[Assignment]:
+def most_probable(engine: Engine, names: Names, case: Case, count: int = 1) -> Explanations:
     """Take a maximising pass where a circuit allows it, or else the joint. If that would be slow, search first.
 
     There are `count` assignments, the likeliest first, or fewer if no more are possible.
@@ -51,7 +52,7 @@ def most_probable(engine: Engine, names: Names, case: Case, count: int = 1) -> l
     return assignments
 
 
-def searched(engine: Engine, names: Names, case: Case, seconds: float, count: int = 1) -> list[Assignment] | None:
+def searched(engine: Engine, names: Names, case: Case, seconds: float, count: int = 1) -> Explanations | None:
     """Return the answer by branch and bound, if that finds it in about so many seconds."""
     found = search_map(engine, names, case, seconds, count)
     return None if found is None else [(_named(engine, names, positions), log) for positions, log in found]
@@ -72,7 +73,7 @@ def _seconds_without_search(engine: Engine, names: Names, case: Case, variant: i
     return math.prod(shape) / max(shape) * costs.seconds(variants[engine.variant(names, case.queries)].circuit) / 4
 
 
-def _modes_of_joint(engine: Engine, names: Names, case: Case, count: int) -> list[Assignment]:
+def _modes_of_joint(engine: Engine, names: Names, case: Case, count: int) -> Explanations:
     compiled = engine.compiled
     if not is_affordable(engine, names, case):
         listed = "all" if len(names) == len(compiled.variables) and not compiled.pruned else ",".join(names)

@@ -7,6 +7,7 @@ from typing import Any, Protocol, Self
 
 from ..errors import InputError
 from ..evidence import Evidence
+from ..hints import Variables
 from ..labels import Marginals
 from .slices import Belief, Slices
 
@@ -18,7 +19,7 @@ class Filterable(Protocol):
 
     def filter(self, state: Mapping[str, Any] | None = None) -> "Filter": ...
 
-    def label(self, posteriors: list[float], number: int, variables: Any) -> Marginals: ...
+    def label(self, posteriors: list[float], number: int, variables: Variables) -> Marginals: ...
 
 
 class Filter:
@@ -63,7 +64,7 @@ class Filter:
         self.log_probability += log_total
         self._has_ended = has_ended
 
-    def marginals(self, variables: Any = None) -> Marginals:
+    def marginals(self, variables: Variables = None) -> Marginals:
         """The posteriors in the latest slice. Before the first step, they are the priors of slice 0."""
         return (
             self._model.label(self._posteriors, self.slices - 1, variables)
@@ -71,7 +72,7 @@ class Filter:
             else self.predict(1, variables)
         )
 
-    def predict(self, steps: int = 1, variables: Any = None) -> Marginals:
+    def predict(self, steps: int = 1, variables: Variables = None) -> Marginals:
         """The posteriors so many slices after the latest. The filter stays where it is."""
         if not hasattr(steps, "__index__") or steps < 0:
             raise InputError(f"predict takes a whole number of steps, from 0 up, and not {steps!r}")

@@ -9,8 +9,9 @@ from ..circuit import Floats
 from ..engine import Engine
 from ..errors import InputError
 from ..evidence import Encoder
+from ..hints import ByVariable, Variables
 from ..labels import Marginals, labeller
-from ..model import Model, Variables
+from ..model import Model
 from .filtering import Filter, not_carried
 from .sequences import Observations, Path, decoded, smoothed
 from .slices import Slices
@@ -36,7 +37,7 @@ class TemporalModel(Model):
         """A new stream, before its first slice, or one that goes on from the `state()` of another."""
         return Filter(self, state)
 
-    def smooth(self, sequence: Any, variables: Variables = None) -> dict[str, Floats]:
+    def smooth(self, sequence: Any, variables: Variables = None) -> ByVariable[Floats]:
         """`{variable: array of shape (slices, states)}`: the posteriors given the whole sequence."""
         names = self.slices.targets if variables is None else self.slices.encoder.variables(variables)
         return smoothed(self.slices, names, Observations(self.slices, self.slices.encoder.batch(sequence)))
