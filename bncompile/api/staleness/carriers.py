@@ -15,6 +15,7 @@ HEADING = b"What this was made from, compressed, so that a check by bncompile ca
 _MARK = b"manifest:"
 _CHUNK = re.compile(_MARK + rb"([A-Za-z0-9+/=]+)")
 _WIDTH = 1 << 10
+_DIGEST_BYTES = 4
 _MAX_BYTES = 1 << 28
 """No more than this is decompressed from a file, which may come from anywhere."""
 
@@ -32,7 +33,8 @@ class Carrier(NamedTuple):
 
     def attach(self, body: bytes, manifest: Manifest) -> bytes:
         """Return the file with its manifest. If that is too long, its largest sections lose their names."""
-        manifest = {kind: section for kind, section in manifest.items() if section}
+        most_names = self.room / _DIGEST_BYTES  # A longer section is not worth compressing to see if it fits.
+        manifest = {kind: without_names(own) if len(own) > most_names else own for kind, own in manifest.items() if own}
         while len(lines := self._lines(_encoded(manifest))) > self.room:
             largest = max(manifest, key=lambda kind: len(json.dumps(manifest[kind])))
             manifest[largest] = without_names(manifest[largest])
