@@ -17,6 +17,7 @@ from bncompile.api import outputs
 from bncompile.api.staleness.carriers import HEADING, carrier_for
 from bncompile.cli import main
 from bncompile.ir import Factor
+from bncompile.ir.annotations import Annotation
 from tests.networks import chain
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -142,6 +143,17 @@ def test_every_kind_of_table_is_named(tmp_path):
     for name, (old, new) in pairs.items():
         bncompile.write(old, tmp_path / "model.npz")
         assert reasons(new, tmp_path / "model.npz") == {"model.npz": [f"only numbers differ: the {name} has changed"]}
+
+
+def test_a_label_is_in_the_manifest_only_of_an_output_that_shows_it(tmp_path, monkeypatch):
+    def labels(compilation, output):
+        return {output: repr(compilation.network.annotations).encode()}
+
+    monkeypatch.setitem(outputs._TARGETS, ".html", outputs._TARGETS[".html"]._replace(write=labels))
+    labelled = replace(lawn(), annotations={"rain": Annotation(label="Rain at night")})
+    page, stored = (bncompile.write(lawn(), tmp_path / name)[0] for name in ("model.html", "model.npz"))
+    assert reasons(labelled, page) == {"model.html": ["a label, a description or a position has changed"]}
+    assert stored.read_bytes() == bncompile.write(labelled, tmp_path / "other.npz")[0].read_bytes()
 
 
 def test_a_table_that_was_pruned_changes_no_byte(tmp_path):

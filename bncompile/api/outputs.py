@@ -29,6 +29,8 @@ class Target(NamedTuple):
     platform: Platform = NUMPY
     refuses: tuple[str, ...] = ()
     """The options that this output cannot honour, as keys of `_PURPOSES`."""
+    has_labels: bool = False
+    """Whether it depends on the network's labels and descriptions."""
 
 
 def render(source: Any, options: Options, output: Path, native: bool = False) -> Contents:
@@ -44,6 +46,10 @@ def render(source: Any, options: Options, output: Path, native: bool = False) ->
 def is_network(output: Path) -> bool:
     """Return whether an output is a network's file, and not a compiled model."""
     return output.suffix.lower() in _NETWORKS
+
+
+def model_suffixes() -> list[str]:
+    return list(_TARGETS)
 
 
 def check_output(output: Path, inputs: Iterable[object]) -> None:
@@ -105,7 +111,7 @@ def _described(contents: Contents, compilation: Compilation, output: Path, nativ
     from bncompile.api.staleness.manifest import compilation_manifest
     from bncompile.codegen.preface import GENERATED
 
-    manifest = compilation_manifest(compilation)
+    manifest = compilation_manifest(compilation, target_for(output, native).has_labels)
     manifest["option"] = _option_words(compilation.options) | ({"--native": ["--native"]} if native else {})
     if GENERATED.encode() in contents[output]:  # Only a file that quotes its command depends on the names in it.
         manifest["name"] = {"input": [_word(compilation.subject.source)], "output": [output.name]}
@@ -205,5 +211,5 @@ _TARGETS = {
     ".mjs": Target(_javascript, JAVASCRIPT, refuses=("tunable", "map")),
     ".npz": Target(_npz),
     ".ac": Target(_ace, refuses=("tunable", "map", "max_memory")),
-    ".html": Target(_html, refuses=("map",)),
+    ".html": Target(_html, refuses=("map",), has_labels=True),
 }

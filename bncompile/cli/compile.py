@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 import bncompile
+from bncompile.api.outputs import model_suffixes
 from bncompile.cli.shaping import Json, NetworkFile, shaped
 from bncompile.cli.terminal import print_json
 from bncompile.compiler.options import Keywords
@@ -14,7 +15,8 @@ from bncompile.compiler.options import Keywords
 if TYPE_CHECKING:
     from bncompile.api.staleness.comparison import Differences
 
-_OUTPUT = "Its suffix picks a model (.py, .c, .ac, .npz, .html) or a network (.bif, .xmlbif, .net, .xdsl, .uai)."
+_MODELS = ", ".join(model_suffixes())
+_OUTPUT = f"Its suffix picks a model ({_MODELS}) or a network (.bif, .xmlbif, .net, .xdsl, .uai)."
 
 _CHECK = "Write nothing, and say what differs. Exit with 0 if the output is fresh, 1 if stale, and 2 on an error."
 _NATIVE = "Make the .py run on C, and write that beside it as a library."

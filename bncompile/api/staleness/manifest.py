@@ -39,11 +39,13 @@ def without_names(section: Section) -> Section:
     return section if section.keys() == {UNNAMED} else {UNNAMED: digest(section)}
 
 
-def compilation_manifest(compilation: Compilation) -> Manifest:
+def compilation_manifest(compilation: Compilation, has_labels: bool) -> Manifest:
     """Describe the network, the queries and the decomposition. Tables that no answer depends on are left out."""
     network, subject = compilation.whole, compilation.subject
     is_plain = not (subject.queries or network.temporal or network.is_diagram)
     manifest = network_manifest(network, set(relevant(network, compilation.request.exposed)) if is_plain else None)
+    if has_labels:
+        manifest["part"]["a label, a description or a position"] = digest(network.about, dict(network.annotations))
     if subject.decomposition is not None:
         manifest["part"]["the decomposition"] = digest(subject.decomposition)
     if subject.queries:
