@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Inference:
+    """What `infer` found. Whatever was not asked for is empty or None."""
+
     log_probability: float
     """The log of the probability of the evidence."""
     marginals: Marginals = field(default_factory=dict)

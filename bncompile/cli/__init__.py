@@ -1,17 +1,18 @@
 """The command line. It parses arguments, calls the public API, and prints."""
 
+import atexit
 import gc
 import io
 import os
 import signal
 import sys
-import traceback
 from collections.abc import Iterable
 from importlib import import_module
 from typing import Annotated
 
 import typer
 
+from bncompile.base.collector import collector_paused
 from bncompile.cli.terminal import progress_display
 from bncompile.runtime.errors import ImpossibleEvidence, InputError
 
@@ -19,6 +20,8 @@ COMMANDS = ("compile", "infer", "score", "fit", "plan", "draw", "formula", "impo
 """Each is the function `command` in the module of its name."""
 _BROKEN_CHECK = 2
 """The status of an error under `--check`, where the usual 1 means that the output is stale."""
+_LOG2_SPIN_CYCLES = 20
+"""An idle thread of OpenBLAS goes to sleep after so long, which is under a millisecond."""
 
 
 def _application(commands: Iterable[str]) -> typer.Typer:
@@ -33,6 +36,18 @@ def _application(commands: Iterable[str]) -> typer.Typer:
     )
     for name in commands:
         app.command(name)(import_module(f"{__name__}.{name.replace('-', '_')}").command)
+    return app
+
+
+def _application_of_process(commands: Iterable[str]) -> typer.Typer:
+    """Do the same in a process that runs nothing else, where settings that concern all of it can shorten the run."""
+    # OpenBLAS starts its threads as NumPy is imported, and by default they spin for longer than a small job takes.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", str(_LOG2_SPIN_CYCLES))
+    # What is imported lasts as long as the process, so the collector need not search it, now or on the way out.
+    with collector_paused():
+        app = _application(commands)
+        gc.freeze()
+    atexit.register(gc.freeze)
     return app
 
 
@@ -56,9 +71,8 @@ def main(arguments: list[str] | None = None) -> None:
         words = ["compile", *words]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    app = _application(words[:1] if words and words[0] in COMMANDS else COMMANDS)
-    if arguments is None:
-        gc.freeze()  # What was imported lasts as long as the process, so the collector need not search it again.
+    commands = words[:1] if words and words[0] in COMMANDS else COMMANDS
+    app = _application(commands) if arguments is not None else _application_of_process(commands)
     _unwind_on_signals()
     try:
         with progress_display():
@@ -66,6 +80,8 @@ def main(arguments: list[str] | None = None) -> None:
     except Exception as error:
         message = _message(error)
         if "--check" in words:
+            import traceback
+
             print(message or traceback.format_exc(), file=sys.stderr)
             sys.exit(_BROKEN_CHECK)
         if message is None:

@@ -16,19 +16,27 @@ if TYPE_CHECKING:
 _PATIENCE = 0.3
 """Seconds that a loop runs before it gets a bar."""
 _BAR = 24
+_FULL = "█"
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], alignment: str) -> None:
     """`alignment` has a < or a > for each column. Cells are never wrapped or cut, so output can be piped."""
-    from rich.cells import cell_len
-
     table = [[cell if cell.isprintable() else repr(cell) for cell in row] for row in (header, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*table)]
+    widths = [max(map(_width, column)) for column in zip(*table)]
     for row in table:
-        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths))
+        gaps = (" " * (width - _width(cell)) for cell, width in zip(row, widths))
         cells = (cell + gap if side == "<" else gap + cell for cell, gap, side in zip(row, gaps, alignment))
         print("  ".join(cells).rstrip())
+
+
+def _width(text: str) -> int:
+    """Return the number of cells that printable text takes in a terminal."""
+    if text.strip(_EIGHTHS + _FULL).isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
 
 
 def print_json(value: object) -> None:
@@ -46,7 +54,7 @@ def _for_json(value: object) -> object:
 
 def bar(share: float) -> str:
     whole, part = divmod(round(share * _BAR * 8), 8)
-    return "█" * whole + _EIGHTHS[part] if "utf" in (sys.stdout.encoding or "utf").lower() else "#" * whole
+    return _FULL * whole + _EIGHTHS[part] if "utf" in (sys.stdout.encoding or "utf").lower() else "#" * whole
 
 
 @contextmanager

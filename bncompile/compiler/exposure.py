@@ -8,9 +8,6 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from bncompile.base.progress import note, track
-from bncompile.compiler.gates.choice import TableCost
-from bncompile.compiler.gates.modules import modules
-from bncompile.compiler.gates.netlist import flattened, sinks
 from bncompile.compiler.request import Request
 from bncompile.ir import Network
 
@@ -24,6 +21,10 @@ def costly_gates(request: Request, spared: Collection[str] = ()) -> frozenset[in
     candidates = set(network.gates).intersection(request.exposed).difference(request.positions(spared))
     if len(candidates) <= options.tuning.few_gates or not options.chooses_method:
         return frozenset()
+    from bncompile.compiler.gates.choice import TableCost
+    from bncompile.compiler.gates.modules import modules
+    from bncompile.compiler.gates.netlist import flattened, sinks
+
     sizes = list(network.sizes)
     netlist = flattened(network.gates.values(), sizes)
     candidates.difference_update(sinks(netlist))
@@ -37,6 +38,10 @@ def costly_gates(request: Request, spared: Collection[str] = ()) -> frozenset[in
 
 def is_narrow(network: Network, terms: int) -> bool:
     """Return whether each module of gates can do with so many terms, whichever gates are exposed."""
+    from bncompile.compiler.gates.choice import TableCost
+    from bncompile.compiler.gates.modules import modules
+    from bncompile.compiler.gates.netlist import flattened
+
     sizes = list(network.sizes)
     parts = modules(flattened(network.gates.values(), sizes), sizes).values()
     return not any(TableCost(module).exceeds(terms, may_search=False) for module in parts)

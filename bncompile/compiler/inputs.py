@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from bncompile.circuit.builder import DRAFT_ONE, CircuitBuilder, Slots, Table
-from bncompile.compiler.gates.diagrams import absorbed
 from bncompile.compiler.lowering import FactorGraph
 from bncompile.compiler.request import Request
 from bncompile.compiler.states import restricted
@@ -63,6 +62,8 @@ def slot_tables(builder: CircuitBuilder, graph: FactorGraph, inputs: Inputs, rea
     for v, scope in graph.joints.items():
         result.append(Table(scope, inputs.indicators[v].reshape([graph.sizes[u] for u in scope])))
     if graph.diagrams:
+        from bncompile.compiler.gates.diagrams import absorbed
+
         result = absorbed(builder, graph.diagrams, result)
     if inputs.selectors:
         result = [_selected(builder, table, inputs.selectors) for table in result]

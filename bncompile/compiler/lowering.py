@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-from bncompile.compiler.gates.choice import Chooser
-from bncompile.compiler.gates.diagrams import Diagram, tested
-from bncompile.compiler.gates.lowering import Surroundings, lower_gates
 from bncompile.compiler.noisy_max import chain, is_factored, may_underflow
 from bncompile.compiler.scaling import scaled
 from bncompile.compiler.states import Possible, possible_states, restricted
 from bncompile.errors import CompileError
 from bncompile.ir import Factor, Gate, Network, NoisyMax, Scope
 from bncompile.planner import Problem
+
+if TYPE_CHECKING:
+    from bncompile.compiler.gates.choice import Chooser
+    from bncompile.compiler.gates.diagrams import Diagram
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class FactorGraph:
     log_scale: float
     determined: frozenset[int]
     """The gates and their hidden variables, whose states follow from those of the others."""
-    diagrams: tuple[Diagram, ...]
+    diagrams: tuple["Diagram", ...]
     """Each sums out the variables that it tests, and its result takes the place of its output's factor."""
     joints: Mapping[int, Scope] = field(default_factory=dict)
     """Variables with a state for each cell of a table over others. Their indicators are that table."""
@@ -50,8 +52,10 @@ class FactorGraph:
             parents = tuple(family.get(v, ()) for v in range(len(self.sizes)))
         scopes = (*(factor.scope for factor in self.factors), *((v,) for v in self.variables))
         scopes += tuple(self.joints.values())
-        if inner := tested(self.diagrams):
-            scopes = tuple(filter(inner.isdisjoint, scopes))
+        if self.diagrams:
+            from bncompile.compiler.gates.diagrams import tested
+
+            scopes = tuple(filter(tested(self.diagrams).isdisjoint, scopes))
         if self.fixed:
             scopes = tuple(tuple(v for v in scope if v not in self.fixed) for scope in scopes)
         return Problem(self.sizes, scopes, parents, frozenset(maximised) - self.fixed)
@@ -64,7 +68,7 @@ def lower(
     whole: Collection[int] = (),
     findings: Mapping[int, int] | None = None,
     maximised: Collection[int] = (),
-    chooser: Chooser | None = None,
+    chooser: "Chooser | None" = None,
 ) -> FactorGraph:
     """Return the factors that determine the joint of the `needed` variables. Those in `whole` keep all their states.
 
@@ -87,8 +91,12 @@ def lower(
             factors += chain(factor, sizes)
         else:
             factors.append(Factor(factor.scope, network.table(i)))
-    links, diagrams = list[Factor](), list[Diagram]()
+    links: list[Factor] = []
+    diagrams: list[Diagram] = []
     if gates:
+        from bncompile.compiler.gates.diagrams import tested
+        from bncompile.compiler.gates.lowering import Surroundings, lower_gates
+
         shared = {*whole, *maximised, *(parent for factor in factors for parent in factor.scope[:-1])}
         roots = {factor.scope[0]: factor for factor in factors if len(factor.scope) == 1}
         constants = _constants((factor for v, factor in roots.items() if v not in tunable), findings)

@@ -7,10 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from bncompile.compiler.budget import Fitted, Fitting
 from bncompile.compiler.building import network_circuit, query_circuit
-from bncompile.compiler.decisions.policies import with_policies
-from bncompile.compiler.decisions.utility import scaled_utilities, with_total
 from bncompile.compiler.exposure import affordable
-from bncompile.compiler.gates.choice import Chooser
 from bncompile.compiler.lowering import FactorGraph, lower
 from bncompile.compiler.options import Options
 from bncompile.compiler.packaging import packaged
@@ -36,7 +33,11 @@ class Compilation:
     def __init__(self, source: Any, options: Options | None = None, platform: Platform = NUMPY) -> None:
         if not isinstance(source, Request):
             source = affordable(Request.of(Subject.read(source, options or Options())))
-        self.request: Request = with_policies(source) if source.subject.network.is_diagram else source
+        if source.subject.network.is_diagram:
+            from bncompile.compiler.decisions.policies import with_policies
+
+            source = with_policies(source)
+        self.request: Request = source
         self.subject = self.request.subject
         self.network, self.queries, self.options = self.subject.network, self.subject.queries, self.subject.options
         self.whole = self.network
@@ -90,7 +91,11 @@ class Compilation:
         """Hidden `gates` are exposed too. The variables that an automaton must `read` keep all their states."""
         request, options = self.request, self.options
         tunable, maximised = request.positions(request.tunable), request.positions(request.maximised)
-        chooser = Chooser(request.cases, options) if options.chooses_method else None
+        chooser = None
+        if network.gates and options.chooses_method:
+            from bncompile.compiler.gates.choice import Chooser
+
+            chooser = Chooser(request.cases, options)
         return lower(network, read.union(request.exposed, gates), tunable, read, request.findings, maximised, chooser)
 
     @cached_property
@@ -141,6 +146,8 @@ class Compilation:
         return self._variant(circuit, graph)._replace(queries=names)
 
     def _utility_variant(self) -> Variant:
+        from bncompile.compiler.decisions.utility import scaled_utilities, with_total
+
         parts = scaled_utilities(self.network.utilities).parts
         graph = with_total(self._lower(self.network, read=frozenset(v for part in parts for v in part.scope)), parts)
         build = partial(

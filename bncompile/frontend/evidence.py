@@ -7,7 +7,6 @@ from typing import NoReturn
 from bncompile.base.files import FilePath
 from bncompile.errors import CompileError, TooLarge
 from bncompile.frontend.text import read_text, reading, suffix
-from bncompile.frontend.uai import Words
 from bncompile.ir.validate import repeated
 
 
@@ -21,6 +20,8 @@ def read_evidence(path: FilePath, encoding: str | None = None) -> dict[str, obje
 
 
 def _parse_uai(text: str) -> dict[str, object]:
+    from bncompile.frontend.uai import Words
+
     words = Words(text)
     # Older files open with a number of samples, which makes the count of words even.
     if len(words.words) % 2 == 0 and (samples := words.integer("the number of findings")) != 1:

@@ -1,48 +1,66 @@
-"""Picks the reader for a network: by the first word of a file, by its suffix, or by an object's methods."""
+"""Picks the reader for a network: by the first word of a file, by its suffix, or by an object's methods.
+
+A reader is imported only once it is picked, since importing them all takes longer than reading most files.
+"""
 
 import os
 import re
 from collections.abc import Callable, Mapping
+from importlib import import_module
 from pathlib import Path
-from typing import Unpack
+from typing import TYPE_CHECKING, TypeAlias, Unpack
 
 from bncompile.base.collector import collector_paused
 from bncompile.base.files import FilePath
 from bncompile.errors import CompileError
-from bncompile.frontend.bif import parse_bif
-from bncompile.frontend.dsc import parse_dsc
-from bncompile.frontend.graphs import from_networkx, parse_topology
-from bncompile.frontend.graphs.failures import failure_network, independent_risks
-from bncompile.frontend.graphs.graphml import parse_graphml
-from bncompile.frontend.graphs.tables import records, with_vertices
-from bncompile.frontend.hugin import parse_hugin
-from bncompile.frontend.live import from_pgmpy, from_pyagrum
-from bncompile.frontend.mef import parse_mef
-from bncompile.frontend.netica import parse_netica
 from bncompile.frontend.options import Reading, ReadingKeywords, whole_number
-from bncompile.frontend.scanner import C_COMMENT
+from bncompile.frontend.scanner import C_COMMENT, COMMENT_LINE
 from bncompile.frontend.text import read_text, reading, suffix
-from bncompile.frontend.uai import COMMENT_LINE, parse_uai
-from bncompile.frontend.xdsl import parse_xdsl
-from bncompile.frontend.xmlbif import parse_xmlbif
-from bncompile.frontend.xmltree import Element, parse_xml
 from bncompile.ir import Network
 from bncompile.ir.topology import Topology
-from bncompile.ir.unrolling import from_two_slices, unrolled
 from bncompile.runtime.names import spelling
 
-Parsed = Network | Topology | Element
+if TYPE_CHECKING:
+    from bncompile.frontend.xmltree import Element
+
+Parsed: TypeAlias = "Network | Topology | Element"
 """What one file gives. That of a fault tree is still XML, since other files may complete it."""
 Reader = Callable[[str], Parsed]
 
 
+def _deferred(module: str, function: str) -> Reader:
+    """Returns a reader from a module of this package, which it imports when it is called."""
+
+    def read(text: str) -> Parsed:
+        reader: Reader = getattr(import_module(f"{__package__}.{module}"), function)
+        return reader(text)
+
+    return read
+
+
+_parse_bif = _deferred("bif", "parse_bif")
+_parse_dsc = _deferred("dsc", "parse_dsc")
+_parse_hugin = _deferred("hugin", "parse_hugin")
+_parse_netica = _deferred("netica", "parse_netica")
+_parse_topology = _deferred("graphs", "parse_topology")
+_parse_uai = _deferred("uai", "parse_uai")
+
+
 def _parse_any_xml(text: str) -> Parsed:
+    from bncompile.frontend.xmltree import parse_xml
+
     document = parse_xml(text)
     if document.root.tag == "bif":
+        from bncompile.frontend.xmlbif import parse_xmlbif
+
         return parse_xmlbif(document)
     if document.root.tag == "smile":
+        from bncompile.frontend.xdsl import parse_xdsl
+
         return parse_xdsl(document)
     if document.root.tag == "graphml":
+        from bncompile.frontend.graphs.graphml import parse_graphml
+
         return parse_graphml(document.root)
     if document.root.tag == "opsa-mef":
         return document.root
@@ -55,26 +73,26 @@ def _parse_any_xml(text: str) -> Parsed:
 _FIRST_WORD = re.compile(rf"(?:\s++|{C_COMMENT}|[%#][^\n]*+|{COMMENT_LINE})*+(<|\w*)")
 _BY_FIRST_WORD: dict[str, Reader] = {
     "<": _parse_any_xml,
-    "bayes": parse_uai,
-    "belief": parse_dsc,
-    "bnet": parse_netica,
-    "class": parse_hugin,
-    "creator": parse_topology,
-    "graph": parse_topology,
-    "markov": parse_uai,
-    "net": parse_hugin,
-    "variable": parse_bif,
+    "bayes": _parse_uai,
+    "belief": _parse_dsc,
+    "bnet": _parse_netica,
+    "class": _parse_hugin,
+    "creator": _parse_topology,
+    "graph": _parse_topology,
+    "markov": _parse_uai,
+    "net": _parse_hugin,
+    "variable": _parse_bif,
 }
 _TABLES = (".csv", ".tsv")
 """The title of a table may begin with any word, so these suffixes outrank it."""
 _BY_SUFFIX: dict[str, Reader] = {
-    ".bif": parse_bif,
-    ".dsc": parse_dsc,
-    ".net": parse_hugin,
-    ".uai": parse_uai,
-    **dict.fromkeys((".dne", ".dnet"), parse_netica),
+    ".bif": _parse_bif,
+    ".dsc": _parse_dsc,
+    ".net": _parse_hugin,
+    ".uai": _parse_uai,
+    **dict.fromkeys((".dne", ".dnet"), _parse_netica),
     **dict.fromkeys((".bifxml", ".xdsl", ".xml", ".xmlbif"), _parse_any_xml),
-    **dict.fromkeys((".gml", ".graphml", *_TABLES), parse_topology),
+    **dict.fromkeys((".gml", ".graphml", *_TABLES), _parse_topology),
 }
 _EDGE_COLUMNS = re.compile(r"(?im)^(?=.*\bsource\b)(?=.*\btarget\b)")
 _HEAD_CHARACTERS = 10_000
@@ -113,6 +131,10 @@ def parse_network(text: str, extension: str) -> Network:
 
 def _in_time(network: Network, how: Reading) -> Network:
     """Applies `--slices`, and then `--unroll`."""
+    if how.endings is None and how.unroll is None:
+        return network
+    from bncompile.ir.unrolling import from_two_slices, unrolled
+
     if how.endings is not None:
         network = from_two_slices(network, *how.endings)
     length = whole_number(how.unroll, "--unroll", least=1)
@@ -121,9 +143,12 @@ def _in_time(network: Network, how: Reading) -> Network:
 
 def _completed(parsed: Parsed, path: str, how: Reading) -> Network:
     """A topology becomes a network once it has its probabilities, and a fault tree once it has its other files."""
-    if not isinstance(parsed, Element) and (how.included or how.mission_time is not None):
+    if isinstance(parsed, Network | Topology) and (how.included or how.mission_time is not None):
         raise CompileError("--include and --mission-time apply only while the file of a fault tree is read")
     if isinstance(parsed, Topology):
+        from bncompile.frontend.graphs.failures import failure_network
+        from bncompile.frontend.graphs.tables import with_vertices
+
         topology = with_vertices(parsed, how.vertices, how.encoding)
         name = Path(path).name.partition(".")[0]
         return failure_network(topology, name or "topology", how.availability, _risks(how))
@@ -132,6 +157,9 @@ def _completed(parsed: Parsed, path: str, how: Reading) -> Network:
             raise CompileError(f"--{option} is for a topology (GraphML, GML or a CSV of edges), and this is a network")
     if isinstance(parsed, Network):
         return parsed
+    from bncompile.frontend.mef import parse_mef
+    from bncompile.frontend.xmltree import parse_xml
+
     files = [(path, parsed)]
     for other in how.included:
         with reading(other):
@@ -141,6 +169,9 @@ def _completed(parsed: Parsed, path: str, how: Reading) -> Network:
 
 def _risks(how: Reading) -> Network | None:
     """Returns the network that has a variable for each shared risk."""
+    from bncompile.frontend.graphs.failures import independent_risks
+    from bncompile.frontend.graphs.tables import records
+
     if how.risks is None:
         return None
     if isinstance(how.risks, Mapping):
@@ -165,13 +196,13 @@ def _reader(text: str, extension: str) -> Reader:
     if not word and match.end() == len(text):
         raise CompileError("the file is empty, or holds only comments")
     if extension in _TABLES:
-        return parse_topology
+        return _parse_topology
     if word == "network" and extension != ".dsc":
-        return parse_bif
+        return _parse_bif
     if reader := _BY_FIRST_WORD.get(word) or _BY_SUFFIX.get(extension):
         return reader
     if _EDGE_COLUMNS.search(text, 0, _HEAD_CHARACTERS):
-        return parse_topology
+        return _parse_topology
     raise CompileError(f"this is not a network in a known format ({', '.join(sorted(_BY_SUFFIX))})")
 
 
@@ -182,6 +213,9 @@ def _from_object(source: object) -> Network | Topology:
         return network
     if hasattr(source, "VARIABLES"):
         raise CompileError("this model is only a circuit, and has no network; use the network that it was made from")
+    from bncompile.frontend.graphs import from_networkx
+    from bncompile.frontend.live import from_pgmpy, from_pyagrum
+
     if hasattr(source, "get_cpds"):
         return from_pgmpy(source)
     if hasattr(source, "cpt") and hasattr(source, "variable"):

@@ -25,6 +25,8 @@ class ReadingKeywords(TypedDict, total=False):
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
+    """The options of a reader. Each is None unless the user has set it."""
+
     encoding: str | None = None
     availability: float | str | None = None
     """The availability of each edge of a topology that has none, or the name of the attribute that holds them."""

@@ -12,6 +12,8 @@ from bncompile.errors import CompileError, TooLarge
 MAX_NESTING = 100
 
 C_COMMENT = r"//[^\n]*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/|\Z)"
+COMMENT_LINE = r"[cC](?!\S)[^\n]*+"
+"""Solvers of UAI files that also read DIMACS take a line that starts with the word "c" for a comment."""
 STRING = r'"(?:[^"\\]++|\\[\s\S])*+"'
 
 

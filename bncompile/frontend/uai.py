@@ -10,15 +10,13 @@ from bncompile.base.progress import track
 from bncompile.errors import CompileError
 from bncompile.frontend.builder import NetworkBuilder, reverse_parents
 from bncompile.frontend.decimals import parse_numbers
-from bncompile.frontend.scanner import C_COMMENT
+from bncompile.frontend.scanner import C_COMMENT, COMMENT_LINE
 from bncompile.frontend.uai_names import with_names
 from bncompile.ir import Factor, Floats, Network, Scope, Variable
 from bncompile.ir.factors import table_size
 from bncompile.ir.validate import InvalidFactor
 from bncompile.runtime.distributions import ROW_TOLERANCE
 
-COMMENT_LINE = r"[cC](?!\S)[^\n]*+"
-"""Solvers that also read DIMACS take a line that starts with the word "c" for a comment."""
 _COMMENT = re.compile(rf"{C_COMMENT}|[#%][^\n]*+|(?m:^)[ \t]*+{COMMENT_LINE}")
 
 

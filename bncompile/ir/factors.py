@@ -21,6 +21,8 @@ MAX_AXES = 64
 
 @dataclass(frozen=True)
 class Variable:
+    """A discrete variable, with its states in the order of every table's axis for it."""
+
     name: str
     states: tuple[str, ...]
 
