@@ -8,7 +8,13 @@ import bncompile
 
 PUMP = Path(__file__).parents[1] / "examples" / "pump.bif"
 VALUES = {"tunable": "Age", "map": ["Age", "Power"], "max_memory": "1MB"}
-REFUSED = {".c": "tunable map", ".ac": "tunable map max_memory", ".html": "map", ".bif": "tunable map max_memory"}
+REFUSED = {
+    ".onnx": "tunable map",
+    ".c": "tunable map",
+    ".ac": "tunable map max_memory",
+    ".html": "map",
+    ".bif": "tunable map max_memory",
+}
 
 
 @pytest.mark.parametrize("call", [bncompile.write, bncompile.stale])

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from bncompile.base.files import check_writable, spare_inputs
 from bncompile.compiler.options import Options
 from bncompile.compiler.pipeline import Compilation
-from bncompile.compiler.platforms import JAVASCRIPT, NATIVE, NUMPY, C, Platform
+from bncompile.compiler.platforms import JAVASCRIPT, NATIVE, NUMPY, ONNX, C, Platform
 from bncompile.compiler.temporal import compilation_of
 from bncompile.errors import CompileError
 from bncompile.frontend.formats import network_from
@@ -165,6 +165,18 @@ def _javascript(compilation: Compilation, output: Path) -> Contents:
     return javascript_files(compilation.compiled, output, command_line(compilation, output))
 
 
+def _onnx(compilation: Compilation, output: Path) -> Contents:
+    if compilation.whole.temporal is not None:
+        raise needs_unrolling("ONNX")
+    compilation.network.refuse_diagram("ONNX", "compile it to .py or .npz")
+    try:
+        from bncompile.codegen.onnx.model import onnx_model
+    except ImportError as error:
+        raise CompileError(f"{error}; for ONNX output, run pip install '.[onnx]' in bncompile's checkout") from None
+    observed = compilation.request.observed or ()
+    return {output: onnx_model(compilation.compiled, observed, command_line(compilation, output))}
+
+
 def _npz(compilation: Compilation, output: Path) -> Contents:
     from bncompile.runtime.storage import to_bytes
 
@@ -209,6 +221,7 @@ _TARGETS = {
     ".py": Target(_python),
     ".c": Target(_c, C, refuses=("tunable", "map")),
     ".mjs": Target(_javascript, JAVASCRIPT, refuses=("tunable", "map")),
+    ".onnx": Target(_onnx, ONNX, refuses=("tunable", "map")),
     ".npz": Target(_npz),
     ".ac": Target(_ace, refuses=("tunable", "map", "max_memory")),
     ".html": Target(_html, refuses=("map",), has_labels=True),

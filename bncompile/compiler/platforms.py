@@ -6,7 +6,8 @@ from typing import NamedTuple
 from bncompile.runtime.backends.costs import Costs
 from bncompile.runtime.backends.native.tuning import EMBEDDED_TUNING, NATIVE_COSTS, NATIVE_TUNING, NativeTuning
 from bncompile.runtime.backends.numpy.backend import NumpyBackend
-from bncompile.runtime.backends.numpy.tuning import NUMPY_COSTS
+from bncompile.runtime.backends.numpy.schedule import schedule
+from bncompile.runtime.backends.numpy.tuning import NUMPY_COSTS, NumpyTuning
 from bncompile.runtime.cache import Allowance
 from bncompile.runtime.circuit import Circuit
 
@@ -59,7 +60,14 @@ def _javascript_footprint(circuit: Circuit, budget: int) -> Footprint:
     return Footprint(8 * code.scratch.start, code.code.nbytes)
 
 
+def _onnx_footprint(circuit: Circuit, budget: int) -> Footprint:
+    """ONNX runs NumPy's schedule. It writes nothing in place, so each value may also have a copy."""
+    program = schedule(circuit, 2, NumpyTuning().within(budget))
+    return Footprint(16 * (program.slots + program.scratch), 0)
+
+
 NUMPY = Platform(NUMPY_COSTS, _numpy_footprint)
 NATIVE = Platform(NATIVE_COSTS, _native_footprint)
 C = Platform(NATIVE_COSTS, _c_footprint)
 JAVASCRIPT = Platform(JAVASCRIPT_COSTS, _javascript_footprint)
+ONNX = Platform(NUMPY_COSTS, _onnx_footprint)

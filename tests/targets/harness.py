@@ -18,8 +18,10 @@ from bncompile.runtime.backends.numpy.backend import NumpyBackend
 from bncompile.runtime.engine import Engine
 from bncompile.runtime.model import Model
 from tests.targets.node import under_node
+from tests.targets.onnx_runtime import OnnxModel
 
-TARGETS = ("in-process", "module", "npz", "native", "c", "c-sanitized", "javascript")
+TARGETS = ("in-process", "module", "npz", "native", "c", "c-sanitized", "javascript", "onnx")
+BATCH_ONLY = ("onnx",)
 STRICT = ("-Wall", "-Wextra", "-pedantic", "-Werror")
 SANITIZED = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 OK, IMPOSSIBLE, BAD_ARGUMENT, NOT_COMPILED = range(4)
@@ -67,6 +69,8 @@ def built(target, compilation, folder):
             yield bncompile.load(write(compilation, folder / "model.npz"))
         elif target in ("module", "native"):
             yield stack.enter_context(imported(write(compilation, folder / "generated.py", target == "native")))
+        elif target == "onnx":
+            yield OnnxModel.of(compilation.compiled)
         elif target == "javascript":
             yield stack.enter_context(under_node(write(compilation, folder / "model.mjs")))
         else:

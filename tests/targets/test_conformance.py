@@ -8,9 +8,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from bncompile import Compilation, Network, Options
-from bncompile.compiler.platforms import JAVASCRIPT, NATIVE, NUMPY, C
+from bncompile.compiler.platforms import JAVASCRIPT, NATIVE, NUMPY, ONNX, C
 from tests.networks import enumerate_joint, random_network
-from tests.targets.harness import TARGETS, built
+from tests.targets.harness import BATCH_ONLY, TARGETS, built
 
 pytestmark = pytest.mark.parametrize("target", TARGETS)
 
@@ -44,7 +44,7 @@ SCENARIOS = {
 }
 
 
-PLATFORMS = {"native": NATIVE, "c": C, "c-sanitized": C, "javascript": JAVASCRIPT}
+PLATFORMS = {"native": NATIVE, "c": C, "c-sanitized": C, "javascript": JAVASCRIPT, "onnx": ONNX}
 
 
 @cache
@@ -104,46 +104,55 @@ def test_answers_match_enumeration(target, name, tmp_path):
     compiled, truth = compilation.compiled, Enumeration(compilation)
     circuit = compiled.variants[0].circuit
     assert ("dense" not in name or circuit.dense) and (circuit.pieces > 1) == ("pearl" in name or "pieces" in name)
-    network_targets = [name for name in compiled.targets if name in compiled.variables]
     with built(target, compilation, tmp_path) as model:
-        # Tiny and huge likelihoods send every kind of block through the logarithms.
-        for scale in [1, 1, 1, 1e-250, 1e250] * (1 if circuit.dense else 4):
-            evidence = random_evidence(rng, truth.states, scale)
-            log_total, posteriors = truth.answer(evidence, compiled.targets)
-            assert_allclose(model.log_probability(evidence), log_total, 1e-11, 1e-11)
-            if log_total == -math.inf:
-                assert model.probability(evidence) == 0
-                with pytest.raises(model.ImpossibleEvidence):
-                    model.marginals(evidence)
-                continue
-            if scale == 1:
-                assert_allclose(model.probability(evidence), math.exp(log_total), 1e-11)
-            marginals = model.marginals(evidence)
-            assert list(marginals) == network_targets
-            for variable, expected in posteriors.items():
-                assert_allclose(list(model.posterior(variable, evidence).values()), expected, 1e-10)
-                if variable in marginals:
-                    assert_allclose(list(marginals[variable].values()), expected, 1e-10)
-                if isinstance(evidence[variable], str):
-                    assert model.posterior(variable, evidence)[evidence[variable]] == 1
+        if target not in BATCH_ONLY:
+            check_single_cases(model, compiled, truth, rng)
+        check_batches(model, compiled, truth, rng, name)
 
-        for count in 1, 3 if circuit.dense else 43:
-            cases = {
-                v: [rng.choice([*own, *[None] * len(own)]) for _ in range(count)] for v, own in truth.states.items()
-            }
-            rows = [truth.answer(dict(zip(cases, row)), compiled.targets) for row in zip(*cases.values())]
-            assert_allclose(model.score_samples(cases), [row[0] for row in rows], 1e-11, 1e-11)
-            for answers in model.predict_proba(cases), model.predict_proba(cases, compiled.targets):
-                assert set(answers) >= set(network_targets)
-                for variable, values in answers.items():
-                    assert_allclose(values, [row[1][variable] for row in rows], 1e-10)
-        assert "zeros" not in name or {row[0] == -math.inf for row in rows} == {True, False}
 
-        for wrong in {"no such variable": "s0"}, {network_targets[0]: "no such state"}:
-            with pytest.raises(ValueError):
-                model.marginals(wrong)
-            with pytest.raises(ValueError):
-                model.marginals({network_targets[0]: dict.fromkeys(truth.states[network_targets[0]], -1.0)})
+def check_single_cases(model, compiled, truth, rng):
+    circuit = compiled.variants[0].circuit
+    network_targets = [name for name in compiled.targets if name in compiled.variables]
+    # Tiny and huge likelihoods send every kind of block through the logarithms.
+    for scale in [1, 1, 1, 1e-250, 1e250] * (1 if circuit.dense else 4):
+        evidence = random_evidence(rng, truth.states, scale)
+        log_total, posteriors = truth.answer(evidence, compiled.targets)
+        assert_allclose(model.log_probability(evidence), log_total, 1e-11, 1e-11)
+        if log_total == -math.inf:
+            assert model.probability(evidence) == 0
+            with pytest.raises(model.ImpossibleEvidence):
+                model.marginals(evidence)
+            continue
+        if scale == 1:
+            assert_allclose(model.probability(evidence), math.exp(log_total), 1e-11)
+        marginals = model.marginals(evidence)
+        assert list(marginals) == network_targets
+        for variable, expected in posteriors.items():
+            assert_allclose(list(model.posterior(variable, evidence).values()), expected, 1e-10)
+            if variable in marginals:
+                assert_allclose(list(marginals[variable].values()), expected, 1e-10)
+            if isinstance(evidence[variable], str):
+                assert model.posterior(variable, evidence)[evidence[variable]] == 1
+
+    for wrong in {"no such variable": "s0"}, {network_targets[0]: "no such state"}:
+        with pytest.raises(ValueError):
+            model.marginals(wrong)
+        with pytest.raises(ValueError):
+            model.marginals({network_targets[0]: dict.fromkeys(truth.states[network_targets[0]], -1.0)})
+
+
+def check_batches(model, compiled, truth, rng, name):
+    circuit = compiled.variants[0].circuit
+    network_targets = [name for name in compiled.targets if name in compiled.variables]
+    for count in 1, 3 if circuit.dense else 43:
+        cases = {v: [rng.choice([*own, *[None] * len(own)]) for _ in range(count)] for v, own in truth.states.items()}
+        rows = [truth.answer(dict(zip(cases, row)), compiled.targets) for row in zip(*cases.values())]
+        assert_allclose(model.score_samples(cases), [row[0] for row in rows], 1e-11, 1e-11)
+        for answers in model.predict_proba(cases), model.predict_proba(cases, compiled.targets):
+            assert set(answers) >= set(network_targets)
+            for variable, values in answers.items():
+                assert_allclose(values, [row[1][variable] for row in rows], 1e-10)
+    assert "zeros" not in name or {row[0] == -math.inf for row in rows} == {True, False}
 
 
 @cache
@@ -159,6 +168,7 @@ def test_conflicting_findings_do_not_underflow(target, tmp_path):
     evidence = {name: "ab"[i >= 1500] for i, name in enumerate(sensors)}
     cases = {name: [state, None, state, None] for name, state in evidence.items()}
     with built(target, compilation, tmp_path) as model:
-        assert_allclose(list(model.posterior("h", evidence).values()), [0.3, 0.7], 1e-9)
+        if target not in BATCH_ONLY:
+            assert_allclose(list(model.posterior("h", evidence).values()), [0.3, 0.7], 1e-9)
         assert_allclose(model.score_samples(cases), [1500 * math.log(0.09), 0] * 2, 1e-12, 1e-10)
         assert_allclose(model.predict_proba(cases, ["h"])["h"], [[0.3, 0.7]] * 4, 1e-9)

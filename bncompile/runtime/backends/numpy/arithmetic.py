@@ -16,7 +16,7 @@ _SLAB = 1 << 16
 """Terms that a matrix product without BLAS spells out at a time."""
 _LONG_SUM = 8192
 """BLAS would start threads for a longer sum, and wait for them."""
-_SAFE_SPAN = 650.0
+SAFE_SPAN = 650.0
 """The exponential of minus this is still a normal double."""
 
 
@@ -84,7 +84,7 @@ def _log_matmul(left: Floats, right: Floats, out: Floats) -> None:
     """BLAS does the work, unless the operands span so many magnitudes that some product would underflow."""
     peaks = _peak(left, -1), _peak(right, -2)
     scaled = left - peaks[0], right - peaks[1]
-    if sum(logs.min(initial=0, where=logs > -np.inf) for logs in scaled) < -_SAFE_SPAN:
+    if sum(logs.min(initial=0, where=logs > -np.inf) for logs in scaled) < -SAFE_SPAN:
         _spelled_matmul(LOG, left, right, out)
         return
     np.log(np.matmul(np.exp(scaled[0]), np.exp(scaled[1]), out=out), out)
