@@ -1,6 +1,7 @@
 """Draws a network, or what the compiler makes of it."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -18,6 +19,7 @@ from bncompile.runtime.evidence import Evidence
 if TYPE_CHECKING:
     import graphviz
 
+    from bncompile.views.inspection import Inspection
     from bncompile.views.picture import Picture
 
 
@@ -33,14 +35,13 @@ def draw(
 ) -> "graphviz.Digraph":
     """Return a picture of the "network", its "moral" graph, its "tree" or its "circuit".
 
-    The suffix of `output` picks the format; `.html` gets the page with every view. With queries, the tree and
-    the circuit are those `of` one query, by default the first. The default view of a topology or a fault tree is
-    "risk", which colours it by what matters to the query or the gate that it is `of`.
+    The suffix of `output` picks the format; `.html` gets the live page, which starts from the evidence. With queries,
+    the tree and the circuit are those `of` one query, by default the first. The default view of a topology or a fault
+    tree is "risk", which colours it by what matters to the query or the gate that it is `of`.
     """
-    from bncompile.api.risk_pictures import risk_picture
+    from bncompile.api.risk_pictures import is_system, risk_picture
     from bncompile.views.inspection import Inspection
     from bncompile.views.rendering import FORMATS, rendered
-    from bncompile.views.report import report
 
     suffix = "" if output is None else Path(output).suffix.lower()
     if output is not None and suffix not in (*FORMATS, ".html"):
@@ -57,18 +58,31 @@ def draw(
     request = whole.under_evidence(evidence)
     if whole.observed is not None:
         request = replace(request, observed=whole.observed)
-    is_system = whole.subject.network.topology is not None or whole.subject.network.is_fault_tree
-    show = show or ("risk" if is_system and suffix != ".html" else "network")
-    if show not in ("network", "risk") or suffix == ".html":
+    is_page = suffix == ".html"
+    show = show or ("risk" if is_system(subject.network) and (of or not is_page) else "network")
+    if show not in ("network", "risk") or is_page:
         request = replace(request, cases=None)  # These views show the plan and the circuit that compiling would make.
-    inspection = Inspection(Compilation(request if show == "risk" else affordable(request)), request.evidence, title)
+    compilation = Compilation(request if show == "risk" and not is_page else affordable(request))
+    inspection = Inspection(compilation, request.evidence, title)
     if show == "risk":
         picture = risk_picture(request, of, inspection.title)
     else:
         picture = inspection.picture(show, of or next(iter(request.queries), None))
     if output is not None:
-        write_files({Path(output): report(inspection) if suffix == ".html" else rendered(picture, FORMATS[suffix])})
+        contents = (
+            page_of(inspection, of if show == "risk" else None) if is_page else rendered(picture, FORMATS[suffix])
+        )
+        write_files({Path(output): contents})
     return picture
+
+
+def page_of(inspection: "Inspection", top: str | None = None) -> bytes:
+    """Return the page. That of a topology or a fault tree also shows the risks to a `top` event."""
+    from bncompile.api.risk_pictures import is_system, risk_measure
+    from bncompile.views.report import report
+
+    measure = partial(risk_measure, inspection.compilation.request, top)
+    return report(inspection, measure if is_system(inspection.network) else None)
 
 
 def _temporal_picture(subject: Subject, show: str, suffix: str, evidence: Evidence, title: str) -> "Picture":

@@ -194,12 +194,12 @@ def _ace(compilation: Compilation, output: Path) -> Contents:
 
 
 def _html(compilation: Compilation, output: Path) -> Contents:
+    from bncompile.api.drawing import page_of
     from bncompile.views.inspection import Inspection
-    from bncompile.views.report import report
 
     if compilation.whole.temporal is not None:
         raise needs_unrolling("this page")
-    return {output: report(Inspection(compilation))}
+    return {output: page_of(Inspection(compilation))}
 
 
 _PURPOSES = {

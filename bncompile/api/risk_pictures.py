@@ -1,5 +1,6 @@
 """Works out the risks that the picture of a topology or a fault tree shows."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,11 +11,18 @@ from bncompile.compiler.request import Request, variables_named
 from bncompile.errors import CompileError, TooLarge
 from bncompile.ir import Network, Scope
 from bncompile.runtime.compiled import TRUTH_STATES
+from bncompile.runtime.labels import Marginals
 from bncompile.views.fault_tree import fault_tree_picture
 from bncompile.views.picture import Picture
-from bncompile.views.risk import Risks
+from bncompile.views.risk import Measure, Risks
 from bncompile.views.theme import numbers
 from bncompile.views.topology import topology_picture
+
+_IMPORTANCE = "Fussell-Vesely importance for {} = {}"
+
+
+def is_system(network: Network) -> bool:
+    return network.topology is not None or network.is_fault_tree
 
 
 def risk_picture(request: Request, of: Any, title: str) -> Picture:
@@ -22,17 +30,36 @@ def risk_picture(request: Request, of: Any, title: str) -> Picture:
 
     A topology with no query shows how likely each part is to be down.
     """
-    subject, network = request.subject, request.subject.network
-    tops = variables_named([of], subject, "--of") if of is not None else _default_tops(request)
-    request = replace(request, targets=tuple(subject.states))  # Targets pick the top, and all below it is coloured.
-    if any(subject.states[top] != TRUTH_STATES for top in tops):
-        raise CompileError(f"--of: the view 'risk' needs a gate or a query that is true or false, and not {of!r}")
+    request, tops = _with_tops(request, of)
+    network = request.subject.network
     if network.topology is not None:
         return topology_picture(network.topology, _topology_risks(request, tops), title)
-    if not network.is_fault_tree:
-        raise CompileError("the view 'risk' is of a topology or a fault tree; for this network, use --show network")
-    shown = ancestral(network, subject.variables_read(tops[0]))
+    shown = ancestral(network, request.subject.variables_read(tops[0]))
     return fault_tree_picture(network, shown, _tree_risks(request, tops[0], shown), title)
+
+
+def risk_measure(request: Request, of: Any) -> Measure:
+    """Return what that picture measures, for the page, which works out the figures itself under any findings."""
+    request, tops = _with_tops(replace(request, evidence={}), of)
+    network = request.subject.network
+    components = {name: state for name, state in network.failed.items() if name not in network.own_failures}
+    if network.topology is None:
+        gates = {network.variables[v].name: "true" for v in network.gates}
+        return _importance_measure(tops[0], "true", components | gates)
+    if len(tops) == 1:
+        return _importance_measure(tops[0], _bad_state(request, tops[0]).state, components)
+    return _probability_measure(request, tops)[0]
+
+
+def _with_tops(request: Request, of: Any) -> tuple[Request, tuple[str, ...]]:
+    """Return the top events, and the request with every target. Targets pick the top, and all below it is coloured."""
+    subject = request.subject
+    tops = variables_named([of], subject, "--of") if of is not None else _default_tops(request)
+    if any(subject.states[top] != TRUTH_STATES for top in tops):
+        raise CompileError(f"--of: the view 'risk' needs a gate or a query that is true or false, and not {of!r}")
+    if not is_system(subject.network):
+        raise CompileError("the view 'risk' is of a topology or a fault tree; for this network, use --show network")
+    return replace(request, targets=tuple(subject.states)), tops
 
 
 def _default_tops(request: Request) -> tuple[str, ...]:
@@ -54,21 +81,35 @@ def _top_gate(network: Network, targets: Scope) -> int:
 def _topology_risks(request: Request, tops: tuple[str, ...]) -> Risks:
     if len(tops) == 1:
         return _importances(_bad_state(request, tops[0]))
-    if tops:
-        return _family_risks(request, tops)
-    failed = request.subject.network.failed
-    posteriors = model_for(request, failed).marginals(request.evidence, failed)
-    return Risks("probability of being down", {name: posteriors[name][state] for name, state in failed.items()})
+    measure, posteriors = _probability_measure(request, tops)
+    figures = {name: posteriors[name][state] for name, state in measure.states.items()}
+    by_element = {element: figures[member] for element, member in measure.members.items()}
+    return (
+        Risks(measure.caption, {}, by_element)
+        if measure.is_of_vertices
+        else Risks(measure.caption, by_element or figures)
+    )
 
 
-def _family_risks(request: Request, members: tuple[str, ...]) -> Risks:
-    """Colour each element by its own member of a family of queries, such as `cut(Bonn)`, in the rarer state."""
-    posteriors = model_for(request, members).marginals(request.evidence, members)
+def _probability_measure(request: Request, members: tuple[str, ...]) -> tuple[Measure, Marginals]:
+    """Measure each element by its own member of a family of queries, such as `cut(Bonn)`, in the rarer state.
+
+    With no such `members`, measure how likely it is to be down. Returns the posteriors too.
+    """
+    network = request.subject.network
+    names = members or tuple(network.failed)
+    posteriors = model_for(request, names).marginals(request.evidence, names)
+    if not members:
+        return Measure("probability of being down", network.failed), posteriors
     state = min(posteriors[members[0]], key=lambda state: sum(posterior[state] for posterior in posteriors.values()))
-    figures = {name.partition("(")[2][:-1]: posterior[state] for name, posterior in posteriors.items()}
-    caption, topology = f"probability that {members[0].partition('(')[0]} = {state}", request.subject.network.topology
-    is_of_vertices = topology is not None and figures.keys() <= {vertex.id for vertex in topology.vertices}
-    return Risks(caption, {}, figures) if is_of_vertices else Risks(caption, figures)
+    caption = f"probability that {members[0].partition('(')[0]} = {state}"
+    elements = {name.partition("(")[2][:-1]: name for name in members}
+    vertices = {vertex.id for vertex in network.topology.vertices} if network.topology else set()
+    return Measure(caption, dict.fromkeys(members, state), None, elements, elements.keys() <= vertices), posteriors
+
+
+def _importance_measure(top: str, state: str, failed: Mapping[str, str]) -> Measure:
+    return Measure(_IMPORTANCE.format(top, state), failed, (top, state))
 
 
 def _tree_risks(request: Request, top: str, shown: list[int]) -> Risks:
@@ -99,6 +140,4 @@ def _importances(event: TopEvent) -> Risks:
     if not posterior[event.state]:
         return Risks(f"{event.name} = {event.state} cannot happen", {})
     figures = {name: measures["fussell_vesely"] for name, measures in event.importance().items()}
-    return Risks(
-        f"Fussell-Vesely importance for {event.name} = {event.state}, p = {numbers(posterior)[event.state]}", figures
-    )
+    return Risks(f"{_IMPORTANCE.format(event.name, event.state)}, p = {numbers(posterior)[event.state]}", figures)

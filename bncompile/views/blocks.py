@@ -30,10 +30,16 @@ def indicators_read(circuit: ArithmeticCircuit) -> list[list[int]]:
         indicators = slots[(slots >= FIRST_INDICATOR) & (slots < ends[-1])]
         return np.unique(ends.searchsorted(indicators, "right")).tolist()  # type: ignore[no-any-return]
 
-    return list(map(owners, _listed_operands(circuit.variant.circuit)))
+    return list(map(owners, _slots_read(circuit.variant.circuit)))
 
 
-def _listed_operands(circuit: Circuit) -> Iterator[Ints]:
+def listed_operands(circuit: Circuit) -> int:
+    """Return how many slots a circuit names one by one, which is what its code grows with."""
+    operands = (slots for block in circuit.dense for slots, _ in (block.left, block.right))
+    return 2 * len(circuit.sparse.left) + sum(len(slots) for slots in operands if not isinstance(slots, range))
+
+
+def _slots_read(circuit: Circuit) -> Iterator[Ints]:
     """Yield the slots that each block reads by index, which are all but the whole results of dense blocks."""
     for block in circuit.dense:
         yield np.concatenate([[0] if isinstance(slots, range) else slots for slots, _ in (block.left, block.right)])

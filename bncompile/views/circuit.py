@@ -22,6 +22,7 @@ _PARAMETER = Key("parameter", theme.PURPLE, theme.PALE_PURPLE)
 _PRODUCT = Key("product", theme.BLUE, theme.PALE_BLUE)
 _SUM = Key("sum", theme.ORANGE, theme.PALE_ORANGE)
 _ROOT_LABEL = "<b>root</b>"
+_ROOM_FOR_VALUE = small("0" * 16, theme.INK)
 _MOST_INDICATORS = 3
 """A block names the indicators of at most this many variables."""
 
@@ -31,26 +32,34 @@ def is_drawn_as_scalars(circuit: ArithmeticCircuit) -> bool:
 
 
 def circuit_picture(
-    circuit: ArithmeticCircuit, title: str, evidence: Evidence = None, bags: Sequence[Sequence[str]] = ()
+    circuit: ArithmeticCircuit,
+    title: str,
+    evidence: Evidence = None,
+    bags: Sequence[Sequence[str]] = (),
+    is_live: bool = False,
 ) -> Picture:
-    """Draw a circuit in the way that suits its size. `bags` has the names in each bag, where they are known."""
+    """Draw a circuit in the way that suits its size. `bags` has the names in each bag, where they are known.
+
+    In a live picture, the last line of each node only keeps room for the value that the page writes there.
+    """
     if is_drawn_as_scalars(circuit):
-        return _scalar_picture(circuit.scalar, title, evidence)
-    return _block_picture(circuit, title, bags)
+        return _scalar_picture(circuit.scalar, title, evidence, is_live)
+    return _block_picture(circuit, title, bags, is_live)
 
 
-def _scalar_picture(scalar: ScalarCircuit, title: str, evidence: Evidence) -> Picture:
+def _scalar_picture(scalar: ScalarCircuit, title: str, evidence: Evidence, is_live: bool) -> Picture:
     """Draw each sum and product with its value under the evidence.
 
     A constant is written into each node that reads it, since edges to shared numbers would cross everything.
     """
     values, kinds, inputs = scalar.values(evidence), scalar.kinds, len(scalar.inputs)
+    is_zero = (values == 0) & (not is_live)
     keys = [
         _INDICATOR,
         *[_PARAMETER] * bool(scalar.parameters),
         _PRODUCT,
         _SUM,
-        *[Key("zero under the evidence", theme.TRACK, "white")] * (not values.all()),
+        *[Key("zero under the evidence", theme.TRACK, "white")] * bool(is_zero.any()),
     ]
     caption = f"{title} · {counted(scalar.nodes, 'node')} · {counted(scalar.edges, 'edge')}"
     caption += f" · the root times e^{scalar.log_scale:.6g} is the total" if scalar.log_scale else ""
@@ -60,9 +69,9 @@ def _scalar_picture(scalar: ScalarCircuit, title: str, evidence: Evidence) -> Pi
 
     def add(node: int, label: str, key: Key, group: str = "") -> None:
         style = {"color": key.colour, "fillcolor": key.fill}
-        if not values[node]:
+        if is_zero[node]:
             style = {"color": theme.TRACK, "fontcolor": theme.LINE}
-        rows = [label, small(number(values[node]))]
+        rows = [label, _ROOM_FOR_VALUE if is_live else small(number(values[node]))]
         if node == scalar.dag.root:
             rows, style = [_ROOT_LABEL, *rows], style | {"penwidth": "2.4"}
         picture.node(f"n{node}", theme.lines(*rows), **style, **{"class": group})
@@ -81,11 +90,11 @@ def _scalar_picture(scalar: ScalarCircuit, title: str, evidence: Evidence) -> Pi
         add(node, f"<b>{' '.join(f'{sign} {c}' for c in constants) or sign}</b>", key, f"b{scalar.dag.origins[node]}")
         for operand in operands:
             if kinds[operand] != Kind.CONSTANT:
-                picture.edge(f"n{operand}", f"n{node}", color=theme.LINE if values[operand] else theme.TRACK)
+                picture.edge(f"n{operand}", f"n{node}", color=theme.TRACK if is_zero[operand] else theme.LINE)
     return picture
 
 
-def _block_picture(circuit: ArithmeticCircuit, title: str, bags: Sequence[Sequence[str]]) -> Picture:
+def _block_picture(circuit: ArithmeticCircuit, title: str, bags: Sequence[Sequence[str]], is_live: bool) -> Picture:
     """Draw each block, coloured by its cost, with an edge from each block that it reads."""
     blocks, sizes, costs = circuit.blocks, circuit.sizes, total_terms(circuit)
     keys = [
@@ -104,7 +113,7 @@ def _block_picture(circuit: ArithmeticCircuit, title: str, bags: Sequence[Sequen
         style = {"color": theme.BLUE, "penwidth": "2.2", "style": "filled"} if block.dense else {}
         rows = [_ROOT_LABEL] * (circuit.variant.circuit.root in block.slots)
         rows += _block_rows(block, cost, sorted(bags[block.bag], key=holders.__getitem__) if bags else ())
-        rows += _indicator_rows([names[position] for position in indicators])
+        rows += _indicator_rows([names[position] for position in indicators]) + [_ROOM_FOR_VALUE] * is_live
         groups = " ".join([f"b{block.bag}", *(f"i{position}" for position in indicators)])
         picture.node(f"k{i}", theme.lines(*rows), fillcolor=theme.heat(cost, greatest), **style, **{"class": groups})
     picture.edges((f"k{read}", f"k{i}") for i, block in enumerate(blocks) for read in block.reads)

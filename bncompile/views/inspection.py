@@ -1,5 +1,6 @@
 """Gathers what the pictures show from a compilation, building no more than each of them needs."""
 
+import math
 import os
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +14,9 @@ from bncompile.compiler.request import resolved_evidence
 from bncompile.errors import CompileError, TooLarge
 from bncompile.ir import Network, Scope
 from bncompile.planner import Plan, loop_cutset
+from bncompile.runtime.backends.costs import Costs
 from bncompile.runtime.backends.numpy.backend import NumpyBackend
+from bncompile.runtime.backends.numpy.tuning import NUMPY_COSTS
 from bncompile.runtime.engine import Engine
 from bncompile.runtime.evidence import Evidence
 from bncompile.runtime.model import Model
@@ -25,6 +28,8 @@ from bncompile.views.picture import Picture
 from bncompile.views.tree import Bag, BagTree, tree_picture
 
 VIEWS = ("network", "moral", "tree", "circuit")
+_PATIENCE = 30
+"""The seconds that the posteriors of a page may be expected to take."""
 
 
 def title_of(source: Any, network: Network) -> str:
@@ -60,23 +65,41 @@ class Inspection:
         return tuple(v for v in loop_cutset(self.compilation.factors.problem()) if v < len(self.network.variables))
 
     @cached_property
-    def beliefs(self) -> Beliefs:
-        """The posteriors under the evidence. A network that is too wide for them can still be drawn without."""
+    def refusal(self) -> TooLarge | None:
+        """Why the network cannot be compiled. It is still drawn, unless evidence, queries or a budget were given."""
         try:
-            model = self.model
-        except TooLarge:
-            if self.evidence or self.compilation.queries:
+            self.compilation.compiled  # noqa: B018
+        except TooLarge as refusal:
+            if self.evidence or self.compilation.queries or self.compilation.options.budget:
                 raise
+            return refusal
+        return None
+
+    @cached_property
+    def beliefs(self) -> Beliefs:
+        """The posteriors under the evidence."""
+        return self.beliefs_under(self.evidence)
+
+    def beliefs_under(self, evidence: dict[str, Any]) -> Beliefs:
+        if self.refusal is not None:
             return Beliefs(remark="too wide for posteriors")
-        posteriors = model.marginals(self.evidence, [*model.VARIABLES, *model.QUERIES])
+        model = self.model
+        # A plan that was made to be kept, and not for this one case, may take years over it.
+        if self.compilation.request.cases is None and self.seconds(NUMPY_COSTS) > _PATIENCE:
+            return Beliefs(observed=evidence.keys(), remark="too slow for posteriors")
+        posteriors, log = model.marginals(evidence, [*model.VARIABLES, *model.QUERIES]), model.log_probability(evidence)
         if self.network.is_diagram:
-            utility = f"expected utility {model.expected_utility(self.evidence):.6g} under the best policy"
-            return Beliefs(posteriors, self.evidence.keys(), utility)
-        if not self.evidence:
-            return Beliefs(posteriors)
-        log, symbol = model.log_probability(self.evidence), "P" if self.network.normalised else "Z"
-        total = f"{symbol}(evidence) = {probability_from_log(log, '.4g')}"
-        return Beliefs(posteriors, self.evidence.keys(), total)
+            utility = model.expected_utility(evidence)
+            remark = f"expected utility {utility:.6g} under the best policy"
+            return Beliefs(posteriors, evidence.keys(), remark, log, utility)
+        total = f"{'P' if self.network.normalised else 'Z'}(evidence) = {probability_from_log(log, '.4g')}"
+        return Beliefs(posteriors, evidence.keys(), total if evidence else "", log)
+
+    def seconds(self, costs: Costs) -> float:
+        """Return about how long all posteriors take: the circuit of the network, and that of each query."""
+        variants = (self.circuit(query).variant for query in (None, *self.model.QUERIES))
+        circuits = {id(variant): variant.circuit for variant in variants}.values()
+        return math.inf if any(c.pieces.bit_length() > 900 for c in circuits) else sum(map(costs.seconds, circuits))
 
     def circuit(self, query: str | None) -> ArithmeticCircuit:
         return ArithmeticCircuit.of(self.compilation.compiled, query)
@@ -101,8 +124,8 @@ class Inspection:
             tuple(bags), product.edges, names + ["(hidden)"] * (count - len(names)), pieces=circuit.sizes.pieces
         )
 
-    def picture(self, view: str, query: str | None = None) -> Picture:
-        """Return one of the `VIEWS`."""
+    def picture(self, view: str, query: str | None = None, is_live: bool = False) -> Picture:
+        """Return one of the `VIEWS`. A live picture of a circuit leaves its values to the page."""
         compilation, title = self.compilation, query or self.title
         if view not in VIEWS:
             raise CompileError(f"there is no view {view!r}; choose from {', '.join(VIEWS)}, risk")
@@ -119,4 +142,4 @@ class Inspection:
         if view == "tree":
             return tree_picture(tree, title)
         bags = [[tree.names[v] for v in bag.variables] for bag in tree.bags]
-        return circuit_picture(self.circuit(query), title, self.evidence, bags)
+        return circuit_picture(self.circuit(query), title, self.evidence, bags, is_live)

@@ -28,6 +28,10 @@ class Beliefs:
     posteriors: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     observed: Collection[str] = ()
     remark: str = ""
+    log_total: float | None = None
+    """The logarithm of the probability of the evidence."""
+    utility: float | None = None
+    """The expected utility of an influence diagram, under the best policy."""
 
 
 def network_picture(network: Network, shown: Sequence[int], cutset: Scope, beliefs: Beliefs, title: str) -> Picture:
@@ -41,12 +45,7 @@ def network_picture(network: Network, shown: Sequence[int], cutset: Scope, belie
         *[Key("utility", theme.LINE, theme.PALE_ORANGE)] * bool(network.utilities),
     ]
     caption = " · ".join(filter(None, [title, counted(len(shown), "variable"), beliefs.remark]))
-    widest = _widest_rank(network, shown)
-    picture = theme.canvas(len(shown), caption, keys, nodesep="0.25", ranksep=theme.rank_gap(8 * widest))
-    if widest > _MOST_IN_RANK:
-        picture.graph_attr.update(theme.SPREAD, sep="+14")
-    picture.node_attr.update(margin="0.07,0.04", height="0.3")
-    cut = set(cutset)
+    picture, cut = _canvas(network, shown, caption, keys), set(cutset)
     for v in shown:
         style = _CUT if v in cut else {}
         if v in network.decisions:
@@ -54,6 +53,36 @@ def network_picture(network: Network, shown: Sequence[int], cutset: Scope, belie
         _add_card(picture, f"v{v}", network.variables[v].name, beliefs, style)
     for number, query in enumerate(queries):
         _add_card(picture, f"q{number}", query, beliefs, {"fillcolor": theme.PALE_PURPLE})
+    _add_arcs(picture, network, shown)
+    return picture
+
+
+def network_layout(network: Network, shown: Sequence[int], sizes: Mapping[str, tuple[float, float]]) -> Picture:
+    """Draw the arcs between empty boxes, on which the page lays its cards. `sizes` has those of the cards, by node.
+
+    Variables without any arc are left out, as queries are. The page puts those in rows.
+    """
+    scopes = [*(factor.scope for factor in network.factors), *((v, *known) for v, known in network.decisions.items())]
+    joined = {v for scope in scopes if len(scope) > 1 and f"v{scope[-1]}" in sizes for v in scope}
+    joined.update(v for utility in network.utilities for v in utility.scope)
+    picture = _canvas(network, sorted(joined), "", [])
+    picture.graph_attr.update(label="", pad="0.05")
+    for v in sorted(joined):
+        picture.box(f"v{v}", *sizes[f"v{v}"])
+    _add_arcs(picture, network, shown)
+    return picture
+
+
+def _canvas(network: Network, shown: Sequence[int], caption: str, keys: Sequence[Key]) -> Picture:
+    widest = _widest_rank(network, shown)
+    picture = theme.canvas(len(shown), caption, keys, nodesep="0.25", ranksep=theme.rank_gap(8 * widest))
+    if widest > _MOST_IN_RANK:
+        picture.graph_attr.update(theme.SPREAD, sep="+14")
+    picture.node_attr.update(margin="0.07,0.04", height="0.3")
+    return picture
+
+
+def _add_arcs(picture: Picture, network: Network, shown: Sequence[int]) -> None:
     if network.directed:
         picture.edges(
             (f"v{parent}", f"v{v}") for v in shown if v not in network.decisions for parent in network.parents[v]
@@ -62,7 +91,6 @@ def network_picture(network: Network, shown: Sequence[int], cutset: Scope, belie
     else:
         picture.edge_attr.update(dir="none")
         picture.edges((f"v{u}", f"v{v}") for u, v in sorted(_pairs(factor.scope for factor in network.factors)))
-    return picture
 
 
 def _add_decision_arcs(picture: Picture, network: Network) -> None:
@@ -81,7 +109,7 @@ def _widest_rank(network: Network, shown: Sequence[int]) -> int:
     depths: dict[int, int] = {}
     for v in TopologicalSorter({v: network.parents[v] for v in shown}).static_order():
         depths[v] = max((depths[parent] + 1 for parent in network.parents[v]), default=0)
-    return max(Counter(depths.values()).values())
+    return max(Counter(depths.values()).values(), default=0)
 
 
 def _add_card(picture: Picture, node: str, variable: str, beliefs: Beliefs, style: dict[str, str]) -> None:

@@ -2,7 +2,8 @@
 
 import html
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import graphviz
@@ -23,12 +24,19 @@ class Picture(graphviz.Digraph):  # type: ignore[misc]
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
-        self._labels: dict[str, str] = {}
+        self._extents: dict[str, Callable[[], tuple[float, float]]] = {}
+        """For each node, what estimates its width and its height, with the space to its neighbours."""
         self._edges: list[Edge] = []
 
     def node(self, name: str, label: str = "", **attributes: Any) -> None:
-        self._labels[name] = label
+        self._extents[name] = partial(_extent, label)
         super().node(name, label or None, **attributes)
+
+    def box(self, name: str, width: float, height: float) -> None:
+        """Add an empty node of this size, in points."""
+        self._extents[name] = lambda: (width + _MARGINS[0], height + _MARGINS[1])
+        size = {"width": f"{width / _POINTS_PER_INCH:.3f}", "height": f"{height / _POINTS_PER_INCH:.3f}"}
+        super().node(name, "", fixedsize="true", style="solid", color="transparent", **size)
 
     def edge(self, tail_name: str, head_name: str, *arguments: Any, **attributes: Any) -> None:
         self._edges.append((tail_name, head_name))
@@ -42,7 +50,7 @@ class Picture(graphviz.Digraph):  # type: ignore[misc]
     def ready_to_render(self, large: int = LARGE) -> graphviz.Digraph:
         """Return a copy of the picture. With more than `large` nodes, each has its position, and needs only drawing."""
         copy = self.copy()
-        if len(self._labels) > large:
+        if len(self._extents) > large:
             centres = self._scattered() if "layout" in self.graph_attr else self._ranked()
             copy.body += [f'\t{node} [pos="{x:.0f},{y:.0f}"]\n' for node, (x, y) in centres.items()]
             copy.graph_attr.update(layout="nop", overlap="true")
@@ -51,7 +59,7 @@ class Picture(graphviz.Digraph):  # type: ignore[misc]
     def _ranked(self) -> dict[str, tuple[float, float]]:
         """Return x and y for each node, in ranks that run to the right or downwards. In Graphviz, y grows upwards."""
         runs_right = self.graph_attr.get("rankdir") == "LR"
-        extents = {node: _extent(label) for node, label in self._labels.items()}
+        extents = {node: extent() for node, extent in self._extents.items()}
         sizes = {node: Pair(*(extent[::-1] if runs_right else extent)) for node, extent in extents.items()}
         centres = in_ranks(sizes, self._edges, float(self.graph_attr["ranksep"]) * _POINTS_PER_INCH)
         return {node: (at.across, -at.along) if runs_right else (at.along, -at.across) for node, at in centres.items()}
@@ -60,10 +68,10 @@ class Picture(graphviz.Digraph):  # type: ignore[misc]
         """Return x and y for each node, from the forces between bare points, which Graphviz works out quickly."""
         attributes = {"layout": "sfdp", "overlap": "true", "quadtree": "fast", "splines": "none"}
         points = graphviz.Digraph(graph_attr=attributes, node_attr={"shape": "point"})
-        points.body += [f"\t{node}\n" for node in self._labels]
+        points.body += [f"\t{node}\n" for node in self._extents]
         points.body += [f"\t{tail} -> {head}\n" for tail, head in self._edges]
         placed = re.findall(r"^node (\S+) (\S+) (\S+)", points.pipe("plain", quiet=True, encoding="utf-8"), re.M)
-        sizes = {node: Pair(*_extent(label)) for node, label in self._labels.items()}
+        sizes = {node: Pair(*extent()) for node, extent in self._extents.items()}
         return dict(without_overlaps(sizes, {node: Pair(float(x), float(y)) for node, x, y in placed}))
 
 

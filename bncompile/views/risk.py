@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from bncompile.ir.topology import Item
 from bncompile.views import theme
 from bncompile.views.theme import Key
 
@@ -26,6 +27,23 @@ SHADES = (
     Shade(theme.LINE, 1.2, "white"),
 )
 """From the greatest risk to the least."""
+
+
+@dataclass(frozen=True)
+class Measure:
+    """What the figures are: the importance of some `states` for a `top` event, or else their probability."""
+
+    caption: str
+    states: Mapping[str, str]
+    """The state that counts, for each variable or query that gets a figure."""
+    top: tuple[str, str] | None = None
+    members: Mapping[str, str] = field(default_factory=dict)
+    """Where a query is asked of each vertex or edge, that of each: by the vertex's id, or by the edge's variable."""
+    is_of_vertices: bool = False
+
+    def of_vertex(self, vertex: Item) -> str:
+        """Return the name of the variable or the query whose figure a vertex shows."""
+        return self.members.get(vertex.id, "") if self.is_of_vertices else vertex.attributes["variable"]
 
 
 @dataclass(frozen=True)

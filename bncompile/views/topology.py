@@ -49,15 +49,16 @@ def topology_picture(topology: Topology, risks: Risks, title: str) -> Picture:
         position = {"pos": "{:.2f},{:.2f}".format(*places[vertex.id])} if places else {}
         picture.node(nodes[vertex.id], theme.lines(*rows), color=shade.colour, fillcolor=shade.fill, **position)
 
-    ranked = sorted(topology.edges, key=lambda edge: -risks.figures.get(_variable(edge), -math.inf))
-    for rank, edge in reversed(list(enumerate(ranked))):  # The riskiest come last, and so lie on top.
+    ranked = sorted(enumerate(topology.edges), key=lambda pair: -risks.figures.get(_variable(pair[1]), -math.inf))
+    for rank, (place, edge) in reversed(list(enumerate(ranked))):  # The riskiest come last, and so lie on top.
         figure = risks.figures.get(_variable(edge))
         shade = risks.shade(figure)
         style = {"color": shade.colour, "penwidth": str(shade.width), "style": "solid" if _variable(edge) else "dashed"}
         if figure is not None and rank < _MOST_LABELS and (shade is not SHADES[-1] or len(ranked) <= _MOST_LABELS):
             words = small(f"{name(_variable(edge))} · {number(figure)}", theme.INK)
             style["label"] = f"<{theme.table([f'<td>{words}</td>'], 1, _BACKING)}>"
-        picture.edge(*(nodes[end] for end in edge.ends), **style)
+        tail, head = (nodes[end] for end in edge.ends)
+        picture.edge(tail, head, **style, **{"class": f"e{place}"})
     return picture
 
 

@@ -23,7 +23,7 @@ import { gather, sparseSums, tileSums } from "./sums.js";
 // With no weight above one, a total above the floor has lost nothing that matters to underflow.
 const FLOOR = 1e-200;
 const LARGEST_BOUND = 1e100;
-const FIRST_INDICATOR = 2;
+export const FIRST_INDICATOR = 2;
 
 // What an instruction depends on, and so how often it runs: once, for each case, or for each piece of a case.
 const FIXED = 0;

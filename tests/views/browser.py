@@ -1,12 +1,15 @@
 """Just enough of the WebDriver protocol to use a page in headless Chromium."""
 
+import base64
 import http.client
+import itertools
 import json
 import os
 import re
 import shutil
 import subprocess
 from contextlib import contextmanager
+from typing import NamedTuple
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 DRIVER = shutil.which("chromedriver")
@@ -19,6 +22,19 @@ _FLAGS = [
     *["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0),
 ]
 
+TAB, ENTER, ESCAPE, LEFT, UP, RIGHT, DOWN = "\ue004\ue007\ue00c\ue012\ue013\ue014\ue015"
+_VISITS = itertools.count()
+_SHIFT, _SHIFT_BIT = "\ue008", 8
+
+
+class Screen(NamedTuple):
+    width: int
+    height: int
+    has_touch: bool
+
+
+DESKTOP, PHONE = Screen(1280, 800, False), Screen(390, 844, True)
+
 
 class Browser:
     def __init__(self, port, profile):
@@ -26,6 +42,7 @@ class Browser:
         options = {"binary": CHROMIUM, "args": [*_FLAGS, f"--user-data-dir={profile}"]}
         wanted = {"goog:chromeOptions": options, "goog:loggingPrefs": {"browser": "SEVERE"}}
         self._path += "/" + self.call("", {"capabilities": {"alwaysMatch": wanted}})["sessionId"]
+        self.use(DESKTOP)
 
     def call(self, path, body=None, method="POST"):
         self._connection.request(method, self._path + path, None if body is None else json.dumps(body))
@@ -34,41 +51,99 @@ class Browser:
         assert response.status == 200, value
         return value
 
-    def open(self, path):
-        self.call("/url", {"url": path.as_uri()})
+    def devtools(self, command, **parameters):
+        return self.call("/goog/cdp/execute", {"cmd": command, "params": parameters})
+
+    def use(self, screen):
+        self.screen = screen
+        size = {"width": screen.width, "height": screen.height, "deviceScaleFactor": 1}
+        self.devtools("Emulation.setDeviceMetricsOverride", mobile=screen.has_touch, **size)
+        self.devtools("Emulation.setTouchEmulationEnabled", enabled=screen.has_touch)
+
+    def open(self, path, address=""):
+        """Load a page afresh, even if only its address differs from that of the one on show."""
+        self.call("/url", {"url": f"{path.as_uri()}?{next(_VISITS)}{address}"})
+
+    def go(self, where):
+        """Press the browser's button "back", "forward" or "refresh"."""
+        self.call(f"/{where}", {})
+        self.settle()
 
     def run(self, script, *arguments):
-        return self.call("/execute/sync", {"script": script, "args": arguments})
+        """Return what the body of a function returns, or what its promise comes to."""
+        call = f"(function () {{ {script} }})(...{json.dumps(arguments)})"
+        answer = self.devtools("Runtime.evaluate", expression=call, returnByValue=True, awaitPromise=True)
+        assert "exceptionDetails" not in answer, answer["result"]
+        return answer["result"].get("value")
 
-    def find(self, selector):
-        return self.call("/element", {"using": "css selector", "value": selector})
+    def visit(self, address):
+        """Edit the address of the page on show."""
+        self.run("return new Promise(done => { onhashchange = () => done(); location.hash = arguments[0]; })", address)
+
+    def settle(self):
+        self.run("return new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+
+    def each(self, selector, expression):
+        """Return the value of an expression in `e` for each element that matches."""
+        return self.run(f"return [...document.querySelectorAll(arguments[0])].map(e => {expression})", selector)
 
     def texts(self, selector):
-        return self.run("return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)", selector)
+        return self.each(selector, "e.textContent")
 
-    def type(self, selector, keys):
-        (element,) = self.find(selector).values()
-        self.call(f"/element/{element}/value", {"text": keys})
+    def text(self, selector):
+        (text,) = self.texts(selector)
+        return text
+
+    def middle(self, selector):
+        """Return the middle of an element, which must be in sight once any panel that holds it has been scrolled."""
+        script = """
+            const target = document.querySelector(arguments[0]);
+            if (!target.closest("#stage")) target.scrollIntoView({ block: "nearest", inline: "nearest" });
+            const box = target.getBoundingClientRect(), x = box.x + box.width / 2, y = box.y + box.height / 2;
+            return [x, y, target.contains(document.elementFromPoint(x, y))];
+        """
+        x, y, is_in_sight = self.run(script, selector)
+        assert is_in_sight, selector
+        return x, y
+
+    def click(self, selector, shift=False):
+        """Click with the mouse or, on a phone, tap with a finger."""
+        self.drag([self.middle(selector)], shift=shift)
+
+    def drag(self, path, *other_fingers, shift=False):
+        """Press at the first point of a path, move along it, and let go."""
+        if self.screen.has_touch:
+            for step, points in enumerate(zip(path, *other_fingers)):
+                touches = [{"id": finger, "x": x, "y": y} for finger, (x, y) in enumerate(points)]
+                self.devtools(
+                    "Input.dispatchTouchEvent", type="touchMove" if step else "touchStart", touchPoints=touches
+                )
+            self.devtools("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
+            self.settle()
+            return
+        steps = [("mousePressed", path[0]), *(("mouseMoved", point) for point in path[1:]), ("mouseReleased", path[-1])]
+        for kind, (x, y) in steps:
+            button = {"button": "left", "clickCount": 1, "modifiers": _SHIFT_BIT * shift}
+            self.devtools("Input.dispatchMouseEvent", type=kind, x=x, y=y, **button)
+
+    def press(self, keys, shift=False):
+        """Type into whatever has the focus."""
+        strokes = [{"type": kind, "value": key} for key in keys for kind in ("keyDown", "keyUp")]
+        if shift:
+            strokes = [{"type": "keyDown", "value": _SHIFT}, *strokes, {"type": "keyUp", "value": _SHIFT}]
+        self.call("/actions", {"actions": [{"type": "key", "id": "keyboard", "actions": strokes}]})
 
     def choose(self, option):
-        (element,) = self.find(option).values()
+        (element,) = self.call("/element", {"using": "css selector", "value": option}).values()
         self.call(f"/element/{element}/click", {})
 
-    def click(self, selector, drag=0):
-        """With the mouse, at the middle of an element, moving right by `drag` pixels before letting go."""
-        actions = [
-            {"type": "pointerMove", "origin": self.find(selector), "x": 0, "y": 0, "duration": 0},
-            {"type": "pointerDown", "button": 0},
-            {"type": "pointerMove", "origin": "pointer", "x": drag, "y": 0, "duration": 0},
-            {"type": "pointerUp", "button": 0},
-        ]
-        self.call("/actions", {"actions": [{"type": "pointer", "id": "mouse", "actions": actions}]})
-
     def scroll(self, selector, amount):
-        action = {"type": "scroll", "origin": self.find(selector), "x": 0, "y": 0, "deltaX": 0, "deltaY": amount}
-        self.call("/actions", {"actions": [{"type": "wheel", "id": "wheel", "actions": [action]}]})
-        frames = "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))"
-        self.call("/execute/async", {"script": frames, "args": []})
+        x, y = self.middle(selector)
+        self.devtools("Input.dispatchMouseEvent", type="mouseWheel", x=x, y=y, deltaX=0, deltaY=amount)
+        self.settle()
+
+    def screenshot(self, path):
+        path.write_bytes(base64.b64decode(self.call("/screenshot", method="GET")))
 
     def errors(self):
         return self.call("/se/log", {"type": "browser"})

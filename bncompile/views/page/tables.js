@@ -1,0 +1,75 @@
+// Shows a table of the network so that it fits a narrow panel, however many variables and states it has.
+//
+// The last variable gives the columns, and the one before it the rows. The states of all others head groups of rows.
+
+import { items } from "./data.js";
+import { element, heading, note, paged } from "./dom.js";
+import { formatCount, formatNumber, formatProbability, restOf } from "./format.js";
+
+/** With more states than this, each cell names its state, and the cells of a row wrap. */
+const MOST_COLUMNS = 4;
+const ROWS_AT_ONCE = 120;
+const TABLE_DIGITS = 6;
+
+/** For each kind of table: its heading, its symbol, and whether its rows are distributions over the last variable. */
+const TABLE_KINDS = {
+  conditional: ["Table", "P", true],
+  effect: ["Noisy-MAX effect", "P", true],
+  leak: ["Noisy-MAX leak", "P", true],
+  weights: ["Weights", "φ", false],
+  potential: ["Potential", "φ", false],
+  utility: ["Utility", "U", false],
+};
+
+export function tableView({ kind, scope, rows, count }) {
+  const [title, symbol, isConditional] = TABLE_KINDS[kind];
+  const variables = scope.map((id) => items.get(id));
+  const given = variables.slice(0, -1);
+  const own = variables.at(-1) ?? { name: "", states: [""] };
+  const names = (some) => some.map(({ name }) => name).join(", ");
+  const caption = isConditional && given.length > 0 ? `${own.name} | ${names(given)}` : names(variables);
+  const wraps = own.states.length > MOST_COLUMNS;
+  const greatest = isConditional ? 1 : Math.max(...rows.flat().filter(Number.isFinite).map(Math.abs));
+
+  function cell(row, position) {
+    const entry = row[position];
+    const text = isConditional
+      ? formatProbability(entry, TABLE_DIGITS, restOf(row, position))
+      : formatProbability(entry, TABLE_DIGITS);
+    const name = wraps && element("small", null, own.states[position]);
+    const figure = element("span.entry", null, kind === "utility" ? formatNumber(entry, 12) : text);
+    const made = element(entry === 0 ? "span.cell.zero" : "span.cell", { role: "cell" }, name, figure);
+    made.style.setProperty("--share", Math.min(Math.abs(entry) / greatest, 1) || 0);
+    return made;
+  }
+
+  function line(number) {
+    const positions = positionsInRow(number, given);
+    const labels = given.map(({ name, states }, i) => `${name} = ${states[positions[i]]}`);
+    const outer = labels.slice(0, wraps ? undefined : -1).map((label) => element("span", null, label));
+    const group = outer.length > 0 && (wraps || positions.at(-1) === 0) && element("div.group", null, outer);
+    const label = !wraps && given.length > 0 && element("span.label", null, given.at(-1).states[positions.at(-1)]);
+    const cells = rows[number].map((_, position) => cell(rows[number], position));
+    return element("div", null, group, element("div.row", { role: "row" }, label, cells));
+  }
+
+  const corner = given.length > 0 && element("span.label", null, given.at(-1).name);
+  const columns = own.states.map((name) => element("span.cell", { role: "columnheader" }, name));
+  const header = !wraps && element("div.row.header", { role: "row" }, corner, columns);
+  const body = paged("div", rows.length, ROWS_AT_ONCE, line);
+  return [
+    heading(title),
+    element("p.caption", null, `${symbol}(${caption})`),
+    element(wraps ? "div.table.wraps" : "div.table", { role: "table" }, header, body),
+    count > rows.length && note(`The page holds the first ${formatCount(rows.length)} of ${formatCount(count)} rows.`),
+  ];
+}
+
+function positionsInRow(number, variables) {
+  let rest = number;
+  return variables.reduceRight((positions, { states }) => {
+    positions.unshift(rest % states.length);
+    rest = Math.floor(rest / states.length);
+    return positions;
+  }, []);
+}

@@ -1,0 +1,60 @@
+// The value of every node of the circuit on show, with the findings and without. The runtime computes them.
+
+import { unpackPairs } from "../../../targets/javascript/packing.js";
+import { FIRST_INDICATOR, Program } from "../../../targets/javascript/program.js";
+import { data } from "./data.js";
+import { state } from "./state.js";
+
+/** One piece of a circuit under some findings. It runs again only when it is asked about others. */
+class Evaluation {
+  constructor(circuit, places) {
+    this.circuit = circuit;
+    this.places = places;
+    this.program = new Program(circuit.program);
+  }
+
+  under(findings, piece) {
+    if (findings === this.findings && piece === this.piece) return this;
+    Object.assign(this, { findings, piece });
+    const inputs = this.program.inputs.slice(0, this.circuit.firstConstant);
+    let bound = 1;
+    for (const [item, weights] of findings) {
+      inputs.set(weights, item.indicators.first);
+      bound *= weights.reduce((largest, weight) => Math.max(largest, weight), 1);
+    }
+    this.circuit.selectors.forEach(([first, size], i) => {
+      inputs.fill(0, first, first + size);
+      inputs[first + (piece[i] ?? 0)] = 1;
+    });
+    this.program.run(inputs.subarray(FIRST_INDICATOR), bound, false);
+    return this;
+  }
+
+  /** Returns the logarithm of the value of a node, or of the sum of `count` nodes from that one on. */
+  log(node, count = 1) {
+    const { values, inLogs } = this.program;
+    let [total, greatest] = [0, -Infinity];
+    if (!inLogs) {
+      for (let i = node; i < node + count; i++) total += values[this.places[i]];
+      return Math.log(total);
+    }
+    for (let i = node; i < node + count; i++) greatest = Math.max(greatest, values[this.places[i]]);
+    for (let i = node; i < node + count; i++) total += Math.exp(values[this.places[i]] - greatest);
+    return greatest === -Infinity ? greatest : greatest + Math.log(total);
+  }
+}
+
+const NO_FINDINGS = new Map();
+let evaluations = [];
+
+/** Returns the logarithm of the value of a node, or of the sum of some, first with the findings and then without. */
+export function logValues(node, count = 1) {
+  const circuit = data.circuits[state.circuit];
+  if (evaluations[0]?.circuit !== circuit) {
+    const places = unpackPairs(circuit.places);
+    evaluations = [new Evaluation(circuit, places), new Evaluation(circuit, places)];
+  }
+  return [state.findings, NO_FINDINGS].map((findings, i) =>
+    evaluations[i].under(findings, state.piece).log(node, count),
+  );
+}
