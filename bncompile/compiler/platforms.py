@@ -14,8 +14,8 @@ from bncompile.runtime.circuit import Circuit
 _PREPARING_BYTES = 100
 """What deriving and scheduling take at their peak, for each sparse term of the circuit with its downward pass."""
 
-JAVASCRIPT_COSTS = NATIVE_COSTS
-JAVASCRIPT_TUNING = NativeTuning(packs_panels=False)
+JAVASCRIPT_TUNING = NativeTuning(packs_lists=False)
+"""JavaScript runs the instructions of C at about the same relative costs."""
 
 
 class Footprint(NamedTuple):
@@ -57,7 +57,7 @@ def _javascript_footprint(circuit: Circuit, budget: int) -> Footprint:
     from bncompile.runtime.backends.native.bytecode import bytecode_of
 
     code = bytecode_of(circuit, JAVASCRIPT_TUNING.within(budget))
-    return Footprint(8 * code.scratch.start, code.code.nbytes)
+    return Footprint(8 * code.scratch.stop, code.code.nbytes)
 
 
 def _onnx_footprint(circuit: Circuit, budget: int) -> Footprint:
@@ -69,5 +69,5 @@ def _onnx_footprint(circuit: Circuit, budget: int) -> Footprint:
 NUMPY = Platform(NUMPY_COSTS, _numpy_footprint)
 NATIVE = Platform(NATIVE_COSTS, _native_footprint)
 C = Platform(NATIVE_COSTS, _c_footprint)
-JAVASCRIPT = Platform(JAVASCRIPT_COSTS, _javascript_footprint)
+JAVASCRIPT = Platform(NATIVE_COSTS, _javascript_footprint)
 ONNX = Platform(NUMPY_COSTS, _onnx_footprint)

@@ -2,13 +2,14 @@
 //
 // Every scalar of the circuit has a slot in an array of values. A term is the pair of slots whose values it multiplies.
 
-export const SPARSE = 0;
+// The kinds of instruction, besides sparse sums.
 export const GATHER = 1;
-export const DENSE = 2;
+const DENSE = 2;
+
 const HEAD = 6;
 
 /** Some axes of a dense block as one: how far each of its positions moves in the operands, and in the result. */
-export class Axis {
+class Axis {
   /**
    * @param {Int32Array} code
    * @param {number} at
@@ -24,40 +25,52 @@ export class Axis {
 }
 
 /**
- * A dense block is cut into tiles, each of which is a stack of matrix products:
- * out[stack, row, column] = the sum over inner of left[stack, row, inner] * right[stack, inner, column].
+ * A dense block is cut into tiles: out[row, column] = the sum over inner of left[row, inner] * right[inner, column].
+ * In a block of one column, a row may move in the right operand too.
  */
 export class Block {
   /**
    * @param {Int32Array} code
-   * @param {number} body
-   * @param {number} out
-   * @param {number} count The number of tiles.
+   * @param {Instruction} instruction
    */
-  constructor(code, body, out, count) {
+  constructor(code, { body, out, units, fanIn }) {
     const loops = body + 4;
-    const loopsEnd = loops + 6 * code[body + 2];
-    this.stack = new Axis(code, loopsEnd);
-    this.rows = new Axis(code, this.stack.end);
-    this.columns = new Axis(code, this.rows.end);
+    const stack = new Axis(code, loops + 6 * code[body + 2]);
+    const rows = new Axis(code, stack.end);
+    this.columns = new Axis(code, rows.end);
     this.inner = new Axis(code, this.columns.end);
-    /** Three slots for each tile: where its left operand, its right operand and its result start. */
-    this.tiles = new Int32Array(3 * count);
-    for (let tile = 0; tile < count; tile++) {
+    // The code stacks its tiles. A stack of single sums is taken as the rows of one tile.
+    const isSums = this.columns.size === 1;
+    this.rows = isSums ? stack : rows;
+    const height = isSums ? 1 : stack.size;
+
+    /** For each tile: the first slots of its left operand, its right operand and its result, and whether it adds. */
+    this.tiles = new Int32Array(4 * units * fanIn * height);
+    for (let number = 0, at = 0; at < this.tiles.length; number++) {
       const starts = [code[body], code[body + 1], out];
-      for (let loop = loops, rest = tile; loop < loopsEnd; loop += 6) {
+      for (let loop = loops, rest = number; rest > 0; loop += 6) {
         const position = rest % code[loop];
         rest = (rest - position) / code[loop];
         for (let i = 0; i < 3; i++) starts[i] += position * code[loop + 2 + i];
       }
-      this.tiles.set(starts, 3 * tile);
+      for (let s = 0; s < 2 * height; s += 2) {
+        this.tiles[at++] = starts[0] + code[stack.terms + s];
+        this.tiles[at++] = starts[1] + code[stack.terms + s + 1];
+        this.tiles[at++] = starts[2] + code[stack.cells + s];
+        this.tiles[at++] = number % fanIn > 0 ? 1 : 0;
+      }
     }
   }
 }
 
 /**
+ * Runs one tile, given the slots at which its operands and its result start. It may add to what the result holds.
+ * @typedef {(block: Block, left: number, right: number, out: number, adding: boolean) => void} TileKernel
+ */
+
+/**
  * An instruction has units that write to the slots from `out` on. A unit of a sparse one is a sum of `fanIn` terms,
- * that of a gather copies two slots, and that of a dense one is `fanIn` tiles which add to the same cells.
+ * that of a gather copies two slots, and that of a dense one is `fanIn` stacks which add to the same cells.
  */
 export class Instruction {
   /**
@@ -70,7 +83,8 @@ export class Instruction {
     this.out = code[at + 4];
     this.fanIn = code[at + 5];
     this.body = at + HEAD;
-    this.block = this.kind === DENSE ? new Block(code, this.body, this.out, this.units * this.fanIn) : null;
+    /** @type {Block | null} */
+    this.block = this.kind === DENSE ? new Block(code, this) : null;
   }
 }
 

@@ -4,6 +4,7 @@ import { forEachCase } from "./batches.js";
 import { quote } from "./domain.js";
 import { Encoder } from "./evidence.js";
 import { Program } from "./program.js";
+import { Workspace } from "./workspace.js";
 
 /** @import { Variable, VocabularyData } from "./evidence.js" */
 /** @import { ProgramData } from "./program.js" */
@@ -28,8 +29,9 @@ class Variant {
   /**
    * @param {Variable[]} answered The network's targets, and then this circuit's queries.
    * @param {ProgramData} data
+   * @param {Workspace} workspace
    */
-  constructor(answered, data) {
+  constructor(answered, data, workspace) {
     /** @type {Map<Variable, number>} Where the posterior of each starts. */
     this.offsets = new Map();
     let count = 0;
@@ -38,23 +40,22 @@ class Variant {
       count += variable.size;
     }
     this.posteriors = new Float64Array(count);
-    this.data = data;
+    this.unpack = () => new Program(data, workspace);
     /** @type {Program | null} */
     this.unpacked = null;
   }
 
   get program() {
-    return (this.unpacked ??= new Program(this.data));
+    return (this.unpacked ??= this.unpack());
   }
 
   /**
-   * Reads one posterior of the last case, and returns where it starts among `posteriors`.
+   * Returns where the posterior of a variable starts among `posteriors`.
    * @param {Variable} variable
    */
-  read(variable) {
+  offset(variable) {
     const first = this.offsets.get(variable);
     if (first === undefined) throw new RangeError(`${quote(variable.name)} has no posterior; add it to --targets`);
-    this.program.readPosteriors(this.posteriors, first, first + variable.size);
     return first;
   }
 }
@@ -69,11 +70,12 @@ export class Model {
     this.VARIABLES = Object.freeze(Object.fromEntries(own.map(({ name, domain }) => [name, domain.states])));
     this.QUERIES = Object.freeze(variables.slice(own.length).map(({ name }) => name));
     this.targets = targets.map((number) => variables[number]);
-    this.targetStates = this.targets.reduce((count, { size }) => count + size, 0);
     this.labelTargets = labelTargets;
-    this.variants = variants.map(
-      ({ queries, program }) => new Variant([...this.targets, ...queries.map((number) => variables[number])], program),
-    );
+    const workspace = new Workspace(variants.map(({ program }) => program));
+    this.variants = variants.map(({ queries, program }) => {
+      const answered = [...this.targets, ...queries.map((number) => variables[number])];
+      return new Variant(answered, program, workspace);
+    });
   }
 
   /**
@@ -85,7 +87,7 @@ export class Model {
     this.encoder.enter(evidence);
     const variant = this.variantFor(variable);
     if (this.run(variant, true) === -Infinity) throw new ImpossibleEvidence();
-    return variable.domain.label(variant.posteriors, variant.read(variable));
+    return variable.domain.label(variant.posteriors, variant.offset(variable));
   }
 
   /**
@@ -97,7 +99,6 @@ export class Model {
     this.encoder.enter(evidence);
     const variant = this.variantFor(null);
     if (this.run(variant, true) === -Infinity) throw new ImpossibleEvidence();
-    variant.program.readPosteriors(variant.posteriors, 0, this.targetStates);
     return this.labelTargets(variant.posteriors);
   }
 
@@ -168,7 +169,7 @@ export class Model {
         logTotal = this.run(variant, true);
         done.push(variant);
       }
-      take(i, variant.posteriors, variant.read(variables[i]));
+      take(i, variant.posteriors, variant.offset(variables[i]));
     }
     return logTotal;
   }
@@ -191,10 +192,13 @@ export class Model {
   }
 
   /**
+   * Runs the case that has been entered, and returns the logarithm of its probability.
    * @param {Variant} variant
-   * @param {boolean} downward
+   * @param {boolean} downward Whether to fill the variant's posteriors too.
    */
-  run(variant, downward) {
-    return variant.program.run(this.encoder.weights, this.encoder.bound, downward);
+  run({ program, posteriors }, downward) {
+    const logTotal = program.run(this.encoder.weights, this.encoder.bound, downward);
+    if (downward) program.readPosteriors(posteriors);
+    return logTotal;
   }
 }

@@ -1,7 +1,7 @@
 // Reads the tables of numbers, which a module holds as base64 text.
 
 /** @param {string} text */
-function unpackBytes(text) {
+export function unpackBytes(text) {
   const binary = atob(text);
   const bytes = new Uint8Array(binary.length);
   for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
@@ -14,16 +14,14 @@ export function unpackDoubles(text) {
 }
 
 /**
- * Returns pairs of integers, end to end. Each is stored as its difference from the pair before, with the sign in the
+ * Fills an array with pairs of integers. Each is stored as its difference from the pair before, with the sign in the
  * lowest bit, seven bits to a byte. The high bit of a byte says that more follow.
  * @param {string} text
+ * @param {Int32Array} numbers
  */
-export function unpackPairs(text) {
+export function unpackPairs(text, numbers) {
   const bytes = unpackBytes(text);
-  let count = 0;
-  for (let i = 0; i < bytes.length; i++) count += 1 - (bytes[i] >> 7);
-  const numbers = new Int32Array(count);
-  for (let i = 0, at = 0; i < count; i++) {
+  for (let i = 0, at = 0; at < bytes.length; i++) {
     let bits = 0;
     for (let shift = 0, byte = 128; byte >= 128; shift += 7) {
       byte = bytes[at++];

@@ -1,22 +1,21 @@
 // Runs a circuit safely: in plain doubles first, and again in logarithms where the total is too small to trust.
 
-import { GATHER, decode } from "./instructions.js";
-import { sparseLogSums, tileLogSums } from "./logarithms.js";
-import { tileProducts } from "./matrices.js";
+import { decode } from "./instructions.js";
 import { unpackDoubles, unpackPairs } from "./packing.js";
-import { gather, sparseSums, tileSums } from "./sums.js";
+import { Workspace } from "./workspace.js";
 
-/** @import { Block } from "./instructions.js" */
+/** @import { Needs } from "./workspace.js" */
 
 /**
- * @typedef {object} ProgramData
+ * @typedef {Needs & CircuitData} ProgramData
+ * @typedef {object} CircuitData
  * @property {string} code
  * @property {number[]} sections The words at which the upward and the downward pass of each phase start.
  * @property {string} inputs The values of the first slots.
- * @property {number} slots
  * @property {[number, number][]} selectors The first slot and the size of each cutset variable.
  * @property {number} root
- * @property {string} ratios For each state that has a posterior: the slot of its weight, and of their total.
+ * @property {number} states How many states have a posterior.
+ * @property {string} ratios For each of those: the slot of its weight, and of their total.
  * @property {number} logScale
  */
 
@@ -31,24 +30,28 @@ const CASE = 1;
 const PIECE = 2;
 
 export class Program {
-  /** @param {ProgramData} data */
-  constructor({ code, sections, inputs, slots, selectors, root, ratios, logScale }) {
-    this.code = unpackPairs(code);
-    /** For each phase, the instructions of its upward pass, and then those of both passes. */
-    this.passes = [FIXED, CASE, PIECE].flatMap((phase) =>
-      [1, 2].map((passes) => decode(this.code, sections[2 * phase], sections[2 * phase + passes])),
-    );
+  /**
+   * @param {ProgramData} data
+   * @param {Workspace} [workspace] One that was made with room for this program.
+   */
+  constructor(data, workspace = new Workspace([data])) {
+    const { code, words, sections, inputs, selectors, root, states, ratios, logScale } = data;
+    const first = workspace.usedWords;
+    workspace.usedWords += words;
+    unpackPairs(code, workspace.code.subarray(2 * first));
+    this.workspace = workspace;
+    /** The instructions of the upward and of the downward pass of each phase. */
+    this.passes = sections.slice(1).map((stop, i) => decode(workspace.code, first + sections[i], first + stop));
     this.inputs = unpackDoubles(inputs);
     this.selectors = selectors;
     this.pieces = selectors.reduce((count, [, size]) => count * size, 1);
     this.root = root;
-    this.ratios = unpackPairs(ratios);
+    this.ratios = unpackPairs(ratios, new Int32Array(2 * states));
     this.logScale = logScale;
     /** The slots, as the last case left them. */
-    this.values = new Float64Array(slots);
+    this.values = workspace.values;
     /** Whether they hold logarithms. */
     this.inLogs = false;
-    this.load(false);
   }
 
   /**
@@ -60,27 +63,25 @@ export class Program {
   run(weights, bound, downward) {
     const { values } = this;
     if (bound < LARGEST_BOUND) {
-      if (this.inLogs) this.load(false);
+      this.load(false);
       values.set(weights, FIRST_INDICATOR);
       this.runCase(downward);
       const total = values[this.root];
       if (total > FLOOR * bound && total < Infinity) return Math.log(total) + this.logScale;
     }
-    if (!this.inLogs) this.load(true);
+    this.load(true);
     values.set(weights.map(Math.log), FIRST_INDICATOR);
     this.runCase(downward);
     return values[this.root] + this.logScale;
   }
 
   /**
-   * Writes some posteriors of the last case to the same places of `out`. Those of an impossible case are NaN.
+   * Writes the posteriors of the last case. Those of an impossible case are NaN.
    * @param {Float64Array} out
-   * @param {number} start
-   * @param {number} stop
    */
-  readPosteriors(out, start, stop) {
+  readPosteriors(out) {
     const { values, ratios, inLogs } = this;
-    for (let i = start; i < stop; i++) {
+    for (let i = 0; i < out.length; i++) {
       const weight = values[ratios[2 * i]];
       const total = values[ratios[2 * i + 1]];
       out[i] = inLogs ? Math.exp(weight - total) : weight / total;
@@ -88,10 +89,12 @@ export class Program {
   }
 
   /**
-   * Sets up all that is the same in every case.
+   * Sets up all that is the same in every case, unless the slots still hold it.
    * @param {boolean} inLogs
    */
   load(inLogs) {
+    if (this.workspace.owner === this && this.inLogs === inLogs) return;
+    this.workspace.owner = this;
     this.inLogs = inLogs;
     this.values.set(inLogs ? this.inputs.map(Math.log) : this.inputs);
     this.runPhase(FIXED, true);
@@ -120,27 +123,7 @@ export class Program {
    * @param {boolean} downward
    */
   runPhase(phase, downward) {
-    const { values, code, inLogs } = this;
-    const instructions = this.passes[2 * phase + (downward ? 1 : 0)];
-    for (let i = 0; i < instructions.length; i++) {
-      const instruction = instructions[i];
-      if (instruction.block !== null) this.runBlock(instruction.block, instruction.fanIn);
-      else if (instruction.kind === GATHER) gather(values, code, instruction);
-      else if (inLogs) sparseLogSums(values, code, instruction);
-      else sparseSums(values, code, instruction);
-    }
-  }
-
-  /**
-   * @param {Block} block
-   * @param {number} fanIn How many tiles in a row add to the same cells.
-   */
-  runBlock(block, fanIn) {
-    const { values, code } = this;
-    const { tiles } = block;
-    const kernel = this.inLogs ? tileLogSums : block.columns.size === 1 ? tileSums : tileProducts;
-    for (let tile = 0; 3 * tile < tiles.length; tile++) {
-      kernel(values, code, block, tiles[3 * tile], tiles[3 * tile + 1], tiles[3 * tile + 2], tile % fanIn > 0);
-    }
+    this.workspace.execute(this.passes[2 * phase], this.inLogs);
+    if (downward) this.workspace.execute(this.passes[2 * phase + 1], this.inLogs);
   }
 }

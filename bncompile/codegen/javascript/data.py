@@ -4,8 +4,17 @@ import math
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from bncompile.codegen.javascript.literals import array, key, literal, packed_doubles, packed_pairs, record
+from bncompile.codegen.javascript.literals import (
+    array,
+    key,
+    literal,
+    packed_bytes,
+    packed_doubles,
+    packed_pairs,
+    record,
+)
 from bncompile.codegen.programs import lower_variants
+from bncompile.codegen.targets import target_source
 from bncompile.compiler.platforms import JAVASCRIPT_TUNING
 from bncompile.runtime.backends.native.bytecode import Bytecode
 from bncompile.runtime.backends.native.tuning import NativeTuning
@@ -17,11 +26,15 @@ from bncompile.runtime.readings import observed_position
 
 
 def program_data(variant: Variant, bytecode: Bytecode) -> str:
-    """Return the source of what `Program` takes. The code must be made with a tuning that does not pack panels."""
+    """Return the source of what `Program` takes. The code must be made with `JAVASCRIPT_TUNING`."""
     circuit = variant.circuit
     return record(
         sections=literal(bytecode.sections),
+        words=literal(len(bytecode.code)),
+        states=literal(len(bytecode.ratios)),
         slots=literal(int(bytecode.scratch.start)),
+        scratch=literal(len(bytecode.scratch)),
+        **({"kernels": _matrix_kernels()} if bytecode.scratch else {}),
         selectors=literal([[span.start, len(span)] for span in circuit.selectors]),
         root=literal(int(bytecode.outputs[0])),
         logScale=literal(float(variant.log_scale)),
@@ -29,6 +42,12 @@ def program_data(variant: Variant, bytecode: Bytecode) -> str:
         ratios=packed_pairs(bytecode.ratios),
         code=packed_pairs(bytecode.code),
     )
+
+
+def _matrix_kernels() -> str:
+    from wasmtime import wat2wasm
+
+    return packed_bytes(bytes(wat2wasm(target_source("javascript", "matrices.wat"))))
 
 
 def model_data(compiled: Compiled, tuning: NativeTuning = JAVASCRIPT_TUNING) -> str:

@@ -38,7 +38,7 @@ def _indented(opening: str, items: Iterable[str], closing: str) -> str:
 
 def packed_doubles(numbers: ArrayLike) -> str:
     """Return the string that `unpackDoubles` reads."""
-    return _base64_literal(np.asarray(numbers, "<f8").tobytes())
+    return packed_bytes(np.asarray(numbers, "<f8").tobytes())
 
 
 def packed_pairs(words: ArrayLike) -> str:
@@ -51,8 +51,9 @@ def packed_pairs(words: ArrayLike) -> str:
         rests = unsigned[start : start + _CHUNK, None] >> _BYTE_SHIFTS
         digits = (rests & 127).astype(np.uint8) | (rests > 127) * np.uint8(128)
         chunks.append(digits[(rests > 0) | (_BYTE_SHIFTS == 0)].tobytes())
-    return _base64_literal(b"".join(chunks))
+    return packed_bytes(b"".join(chunks))
 
 
-def _base64_literal(data: bytes) -> str:
+def packed_bytes(data: bytes) -> str:
+    """Return the string that `unpackBytes` reads."""
     return f'"{base64.b64encode(data).decode()}"'

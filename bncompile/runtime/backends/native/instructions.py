@@ -46,14 +46,14 @@ def gather_instruction(out: int, slots: Ints, tuning: NativeTuning) -> Instructi
 def dense_instructions(block: Dense, tiling: Tiling, spare: int, tuning: NativeTuning) -> tuple[list[Instruction], int]:
     """Return the instructions of a block, and the end of the slots from `spare` on that it gathers operands into.
 
-    A matrix kernel that packs its right operand anyway reads that one straight through an index array.
+    The matrix kernel packs its right operand anyway, so in C it reads that one straight through an index array.
     """
     instructions, starts, listed = [], [], []
     steps = [steps_along(block.sizes, axes) for axes in (block.left.axes, block.right.axes, block.axes)]
     for is_right, (slots, _) in enumerate((block.left, block.right)):
         if isinstance(slots, range):
             starts.append(slots.start)
-        elif is_right and tiling.columns and tuning.packs_panels:
+        elif is_right and tiling.columns and tuning.packs_lists:
             words, steps[1] = _panel_list(block, tiling, block.right)
             listed.append(words)
             starts.append(0)
@@ -78,11 +78,14 @@ def dense_instructions(block: Dense, tiling: Tiling, spare: int, tuning: NativeT
 
 
 def scratch_slots(block: Dense, tiling: Tiling) -> int:
-    """Return the scratch memory that a thread needs for a block. `bn_multiply_logs` needs the most."""
+    """Return the scratch memory that a thread needs for a block.
+
+    In C, `bn_multiply_logs` needs the most. JavaScript needs less, but also lists the rows there.
+    """
     if not tiling.columns:
         return 0
     columns, inner = LANES * math.ceil(block.entries(tiling.columns) / LANES), block.entries(tiling.inner)
-    return 2 * columns * inner + columns + 2 * LANES * inner
+    return 2 * columns * inner + columns + 2 * LANES * inner + LANES * math.ceil(block.entries(tiling.rows) / LANES)
 
 
 def _instruction(

@@ -63,8 +63,8 @@ class NativeTuning(NamedTuple):
     """Small matrices are stacked until a tile has this many terms."""
     tile_sums: int = 256
     """The most sums in a tile that is taken term by term."""
-    packs_panels: bool = True
-    """Whether the matrix kernel packs its right operand, as that of C does. If not, it reads only whole tables."""
+    packs_lists: bool = True
+    """Whether the matrix kernel can pack an index array, as that of C can. If not, it is given only whole tables."""
     cycles: KernelCycles = KernelCycles()
 
     share_cycles: int = 1 << 12
