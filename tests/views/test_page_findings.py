@@ -10,7 +10,7 @@ import pytest
 import bncompile
 from bncompile import Network
 from bncompile.compiler import query_groups
-from bncompile.views import theme
+from bncompile.views import inspection, theme
 from bncompile.views.report import answers
 from tests.circuits.subjects import markov_network
 from tests.networks import chain, random_network
@@ -219,15 +219,14 @@ def _grid(side, size):
     return Network.from_arrays(dict.fromkeys(parents, tuple("abcdefghijkl"[:size])), parents, tables)
 
 
-@pytest.mark.parametrize(
-    ("options", "reason"), [({"max_memory": "1MB"}, "Each click would take"), ({}, "too wide")], ids=["slow", "wide"]
-)
-def test_a_model_with_no_posteriors_still_has_its_tables(desktop, tmp_path, options, reason):
-    desktop.open(written(tmp_path, _grid(8, 3), planner="pearl", **options))
+@pytest.mark.parametrize(("size", "reason"), [(2, "Each click would take"), (3, "too wide")], ids=["slow", "wide"])
+def test_a_model_with_no_posteriors_still_has_its_tables(desktop, tmp_path, monkeypatch, size, reason):
+    monkeypatch.setattr(inspection, "_PATIENCE", 1)
+    desktop.open(written(tmp_path, _grid(8, size), planner="pearl"))
     assert reason in desktop.text(".excuse") and len(cards(desktop)) == 64
     assert {figure for rows in cards(desktop).values() for figure, _ in rows.values()} == {"–"}
     desktop.press("/x1_1" + ENTER)
-    assert desktop.text(".excuse") and len(desktop.texts("#details .entry")) == 27
+    assert desktop.text(".excuse") and len(desktop.texts("#details .entry")) == size**3
 
 
 def test_a_network_too_large_to_lay_out_is_a_live_list(desktop, tmp_path, monkeypatch):
