@@ -13,11 +13,9 @@ export const CARD_ROWS = 10;
 class StateRow {
   constructor(digits, showsPrior) {
     this.digits = digits;
-    [this.fill, this.line, this.name, this.figure, this.shift] = ["fill", "line", "name", "figure", "shift"].map(
-      (part) => element(`span.${part}`),
-    );
+    [this.name, this.figure, this.shift] = ["name", "figure", "shift"].map((part) => element(`span.${part}`));
     this.prior = showsPrior && element("span.prior");
-    this.button = element("button.state", null, this.fill, this.line, this.name, this.prior, this.figure, this.shift);
+    this.button = element("button.state", null, this.name, this.prior, this.figure, this.shift);
   }
 
   show(item, position, posterior, prior, weight) {
@@ -26,12 +24,12 @@ class StateRow {
       this.position = position;
       this.button.dataset.state = position;
       this.button.title = `${item.states[position]}, prior ${figure(prior)}`;
-      this.line.style.width = `${100 * (prior?.[position] ?? 0)}%`;
       setText(this.name, item.states[position]);
       if (this.prior) setText(this.prior, figure(prior));
     }
-    const width = (100 * (posterior?.[position] ?? 0)).toFixed(1);
-    if (this.width !== width) this.fill.style.width = `${(this.width = width)}%`;
+    const [bar, line] = [posterior, prior].map((own) => (100 * (own?.[position] ?? 0)).toFixed(1));
+    const sizes = `${line}% 2px, ${bar}% calc(100% - 2px)`;
+    if (this.sizes !== sizes) this.button.style.backgroundSize = this.sizes = sizes;
     const shift = posterior && prior ? shiftOf(posterior, prior, position) : NO_SHIFT;
     this.hasMoved = shift.kind === "up" || shift.kind === "down";
     setText(this.figure, figure(posterior));
@@ -41,7 +39,7 @@ class StateRow {
   }
 }
 
-/** A card with too few rows for all the states shows the likeliest. A `detailed` one also has the priors. */
+/** A card with too few rows for all the states shows the likeliest. A detailed one also has the priors. */
 export function card(item, mostRows = CARD_ROWS, isDetailed = false) {
   const count = item.states.length > mostRows ? mostRows - 1 : item.states.length;
   const rows = range(count).map(() => new StateRow(isDetailed ? 4 : 3, isDetailed));
@@ -50,7 +48,7 @@ export function card(item, mostRows = CARD_ROWS, isDetailed = false) {
     element(`span.${part}`, null, ["state", "prior", "now", "change"][i]),
   );
   const made = element(
-    `div.card.${item.kind}`,
+    `div.card.${item.kind}${isDetailed ? ".detailed" : ""}`,
     { dataset: { item: item.id } },
     isDetailed ? element("div.columns", null, columns) : opener("button.title", item.name),
     rows.map((row) => row.button),
