@@ -28,6 +28,7 @@ class Batches:
         A position that is out of range allows no state, so its row is among those that run again, and is found there.
         """
         graph, add = self._graph, self._graph.add
+        cases = add("Pad", cases, [0, 0, 0, 1], UNOBSERVED)  # This last column stands for each query that has none.
         plain = self._in_chunks(program, Linear(graph, self._tuning), cases)
         is_trusted = add("Greater", add("Gather", plain, 0, axis=1), math.log(FLOOR))
         untrusted = graph.reshape(add("NonZero", add("Not", is_trusted)), -1)
@@ -38,7 +39,7 @@ class Batches:
     def _faults(self, cases: Tensor) -> Tensor:
         """Return a column that is NaN for each row with a position out of range, and zero for the others."""
         add = self._graph.add
-        is_wrong = add("Or", add("Less", cases, UNOBSERVED), add("Greater", cases, self._sizes - 1))
+        is_wrong = add("Or", add("Less", cases, UNOBSERVED), add("Greater", cases, np.append(self._sizes, 0) - 1))
         return add("ReduceSum", add("Where", is_wrong, math.nan, 0.0), [1])
 
     def _in_chunks(self, program: Program, arithmetic: Linear, cases: Tensor) -> Tensor:
@@ -60,11 +61,11 @@ class Batches:
         return add("Slice", answers, [0], rows)
 
     def _indicators(self, program: Program, cases: Tensor) -> Tensor:
-        """Return the indicators of some cases, a lane for each. Those of a query with no column read one more."""
+        """Return the indicators of some cases, a lane for each."""
         add, sizes = self._graph.add, self._sizes
         count = len(program.circuit.inputs["indicators"])
         indicators = runs(np.array([column.start - FIRST_INDICATOR for column in self._columns], np.intp), sizes)
         columns, states = np.full(count, len(sizes), np.int32), np.zeros((count, 1), np.int64)
         columns[indicators], states[indicators, 0] = np.arange(len(sizes)).repeat(sizes), runs(0 * sizes, sizes)
-        found = add("Gather", add("Transpose", add("Pad", cases, [0, 0, 0, 1], UNOBSERVED)), columns)
+        found = add("Gather", add("Transpose", cases), columns)
         return add("Cast", add("Or", add("Equal", found, states), add("Equal", found, UNOBSERVED)), to=DOUBLE)

@@ -13,6 +13,8 @@ from bncompile.errors import TooLarge
 OPSET, IR_VERSION = 13, 7
 """Those of ONNX 1.8, which runtimes have read since 2020."""
 BOOL, INT64, DOUBLE = TensorProto.BOOL, TensorProto.INT64, TensorProto.DOUBLE
+_CONSTANT_HEADER = 64
+"""More than the bytes that a constant's name and shape take."""
 
 Tensor = str
 """A tensor is known by its name."""
@@ -33,7 +35,10 @@ class Graph:
     def __init__(self, reserved: Iterable[str], max_bytes: int) -> None:
         self._max_bytes = max_bytes
         self._names = filterfalse(frozenset(reserved).__contains__, (f"_{number:x}" for number in count()))
-        self._nodes: list[NodeProto] = []
+        self._outermost: list[NodeProto] = []
+        self._nodes = self._outermost
+        self._fixed: set[Tensor] = set()
+        """The constants, and all that is computed from them alone."""
         self._constants: dict[tuple[str, tuple[int, ...], bytes], Tensor] = {}
         self._constant_bytes = 0
 
@@ -51,19 +56,22 @@ class Graph:
         if key not in self._constants:
             self.check_room(array.nbytes)
             self._constant_bytes += array.nbytes
-            self._constants[key] = next(self._names)
+            self._constants[key] = name = self.new_name()
+            self._fixed.add(name)
         return self._constants[key]
 
     def add(self, operator: str, *inputs: Tensor | ArrayLike, **attributes: Any) -> Tensor:
         """Add an operator, and return its one result. An input that is no name becomes a constant."""
-        result = next(self._names)
+        result = self.new_name()
         self.define([result], operator, *inputs, **attributes)
         return result
 
     def define(self, results: Sequence[Tensor], operator: str, *inputs: Tensor | ArrayLike, **attributes: Any) -> None:
-        """Add an operator whose results have given names."""
+        """Add an operator whose results have given names. One that reads only constants goes before all loops."""
         names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
-        self._nodes.append(helper.make_node(operator, names, results, **attributes))
+        is_fixed = "body" not in attributes and self._fixed.issuperset(names)
+        self._fixed.update(results if is_fixed else ())
+        (self._outermost if is_fixed else self._nodes).append(helper.make_node(operator, names, results, **attributes))
 
     def new_name(self) -> Tensor:
         return next(self._names)
@@ -115,10 +123,6 @@ class Graph:
         outputs = build()
         nodes, self._nodes = self._nodes, outer
         return helper.make_graph(nodes, self.new_name(), _declared(inputs), _declared(outputs))
-
-
-_CONSTANT_HEADER = 64
-"""More than the bytes that a constant's name and shape take."""
 
 
 def _declared(ports: Sequence[Port]) -> list[ValueInfoProto]:
