@@ -94,6 +94,16 @@ def test_trusted_rare_and_impossible_rows_match_enumeration(options, tuning):
     assert_allclose(np.hstack(list(model.predict_proba(cases).values())), posteriors, 1e-9, 1e-80)
 
 
+@pytest.mark.parametrize("seed", range(16))
+def test_pruned_models_agree_with_python_though_some_of_their_steps_read_no_evidence(seed):
+    rng, network = np.random.default_rng(seed), extreme_network(seed, [1, 400][seed % 2])
+    target, *observed = rng.permutation(list(network.positions))[:4].tolist()
+    options = {"planner": rng.choice(["auto", "pearl"]), "tuning": [ALL_DENSE, SOME_DENSE][seed // 8]}
+    reference = bncompile.compile(network, targets=target, observed=observed, effort=0, **options)
+    cases = random_cases(list(map(len, reference.VARIABLES.values())), 20)
+    assert_agrees(OnnxModel.of(reference.compiled, **FINE), reference, cases)
+
+
 @pytest.mark.parametrize("shape", [(2, 3, 5), (5, 3, 2)])
 @pytest.mark.parametrize("span", [100, 2000])
 def test_matrices_of_logarithms_multiply_over_any_span(shape, span):

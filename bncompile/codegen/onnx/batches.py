@@ -45,7 +45,7 @@ class Batches:
     def _in_chunks(self, program: Program, arithmetic: Linear, cases: Tensor) -> Tensor:
         """Cut the rows into equal chunks, as few as the program's lanes allow. Rows with no findings fill the last."""
         graph, add = self._graph, self._graph.add
-        width = 1 + len(program.circuit.outputs.get("weights", ()))
+        width = 1 + len(program.circuit.outputs["weights"])
         rows = graph.length(cases)
         chunks = add("Div", add("Add", rows, program.lanes - 1), program.lanes)
         lanes = add("Div", add("Add", rows, add("Sub", chunks, 1)), add("Max", chunks, 1))

@@ -1,13 +1,12 @@
 """Writes the operators that run a program on one chunk of cases, in one arithmetic."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from bncompile.codegen.onnx.arithmetic import Linear
 from bncompile.codegen.onnx.graph import DOUBLE, Tensor
 from bncompile.codegen.onnx.products import product
-from bncompile.codegen.onnx.program import CONSTANTS, INDICATORS, SELECTORS, Pool, Program, Rows, Step, Sums, Table
+from bncompile.codegen.onnx.program import CONSTANTS, INDICATORS, SELECTORS, Pool, Program, Rows, Sums
+from bncompile.runtime.backends.phases import Phase
 from bncompile.runtime.circuit import Floats, runs
 
 
@@ -24,18 +23,17 @@ class _Evaluation:
 
     def answers(self) -> Tensor:
         program, arithmetic = self._program, self._arithmetic
-        self._run(program.before)
-        if program.carried is not None:
-            self._tensors[program.summed] = self._sum_of_pieces(program.carried)
-        self._run(program.after)
-        parts = [arithmetic.logarithm(self._rows(program.root))]
-        if "weights" in program.circuit.outputs:
-            parts.append(arithmetic.quotient(self._rows(program.weights), self._rows(program.totals)))
-        return self._graph.concat(parts)
+        self._run(Phase.FIXED)
+        self._run(Phase.CASE)
+        if program.circuit.selectors:
+            self._tensors[program.summed] = self._sum_of_pieces()
+        self._run(Phase.FINAL)
+        root, weights, totals = map(self._rows, (program.root, program.weights, program.totals))
+        return self._graph.concat([arithmetic.logarithm(root), arithmetic.quotient(weights, totals)])
 
-    def _sum_of_pieces(self, carried: Rows) -> Tensor:
-        graph, arithmetic, circuit = self._graph, self._arithmetic, self._program.circuit
-        sizes = np.array([len(selector) for selector in circuit.selectors], np.int64)
+    def _sum_of_pieces(self) -> Tensor:
+        graph, arithmetic, program = self._graph, self._arithmetic, self._program
+        sizes = np.array([len(selector) for selector in program.circuit.selectors], np.int64)
         strides = np.cumprod(sizes) // sizes
         states = runs(0 * sizes, sizes).astype(np.int64)
 
@@ -43,43 +41,41 @@ class _Evaluation:
             chosen = graph.add("Mod", graph.add("Div", number, strides.repeat(sizes)), sizes.repeat(sizes))
             selectors = graph.reshape(graph.add("Cast", graph.add("Equal", chosen, states), to=DOUBLE), -1, 1)
             self._tensors[SELECTORS] = self._in_all_lanes(arithmetic.lift(selectors))
-            self._run(self._program.piece)
-            return arithmetic.plus(total, self._rows(carried))
+            self._run(Phase.PIECE)
+            return arithmetic.plus(total, self._rows(program.carried))
 
-        assert carried.at is not None
-        zeros = self._lifted(np.zeros((len(carried.at), 1)))
-        return graph.fold(circuit.pieces, self._in_all_lanes(zeros), add_piece)
+        zeros = self._lifted(np.zeros_like(program.carried.at, float)[:, None])
+        return graph.fold(program.circuit.pieces, self._in_all_lanes(zeros), add_piece)
 
-    def _run(self, steps: Sequence[Step]) -> None:
-        for step in steps:
+    def _run(self, phase: Phase) -> None:
+        for step in self._program.phases[phase]:
             if isinstance(step, Pool):
-                result = self._graph.concat([self._rows(part) for part in step.parts])
+                result = self._pool(step)
             elif isinstance(step, Sums):
                 result = self._sums(step)
             else:
-                left, right = self._cells(step.left), self._cells(step.right)
+                left, right = self._rows(step.left.cells), self._rows(step.right.cells)
                 result = product(self._arithmetic, step, left, right, self._program.lanes)
             self._tensors[step.out] = result
 
+    def _pool(self, step: Pool) -> Tensor:
+        fixed, parts = self._program.fixed, []
+        for part in step.parts:
+            rows = self._rows(part)
+            parts.append(self._in_all_lanes(rows) if part.tensor in fixed and step.out not in fixed else rows)
+        return self._graph.concat(parts)
+
     def _sums(self, step: Sums) -> Tensor:
-        graph, arithmetic = self._graph, self._arithmetic
-        sums, nodes = [], 0
-        for left, right in step.plain:
-            assert left.at is not None
-            fan_in, count = left.at.shape
+        graph, arithmetic, sums = self._graph, self._arithmetic, []
+        for fan_in, left, right in step.plain:
             sums.append(arithmetic.sum(arithmetic.times(self._rows(left), self._rows(right)), fan_in))
-            nodes += count
         for weights, values in step.weighted:
             sums.append(graph.reshape(arithmetic.small_matmul(self._lifted(weights), self._rows(values)), 1, -1))
-            nodes += weights[..., 0].size
-        return graph.reshape(graph.concat(sums, axis=1), nodes, -1)
-
-    def _cells(self, table: Table) -> Tensor:
-        return self._rows(table.cells) if isinstance(table.cells, Rows) else self._lifted(table.cells)
+        return graph.reshape(graph.concat(sums, axis=1), step.nodes, -1)
 
     def _rows(self, rows: Rows) -> Tensor:
         if rows.tensor == CONSTANTS:
-            return self._in_all_lanes(self._lifted(self._program.circuit.defaults[rows.at][:, None]))
+            return self._lifted(self._program.circuit.defaults[rows.at][..., None])
         tensor = self._tensors[rows.tensor]
         return tensor if rows.at is None else self._graph.add("Gather", tensor, rows.at)
 

@@ -69,7 +69,7 @@ class Graph:
     def define(self, results: Sequence[Tensor], operator: str, *inputs: Tensor | ArrayLike, **attributes: Any) -> None:
         """Add an operator whose results have given names. One that reads only constants goes before all loops."""
         names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
-        is_fixed = "body" not in attributes and self._fixed.issuperset(names)
+        is_fixed = operator not in ("If", "Loop") and self._fixed.issuperset(names)
         self._fixed.update(results if is_fixed else ())
         (self._outermost if is_fixed else self._nodes).append(helper.make_node(operator, names, results, **attributes))
 
@@ -120,9 +120,17 @@ class Graph:
 
     def _body(self, inputs: Sequence[Port], build: Callable[[], Sequence[Port]]) -> GraphProto:
         outer, self._nodes = self._nodes, []
-        outputs = build()
+        outputs = [self._own(port) for port in build()]
         nodes, self._nodes = self._nodes, outer
         return helper.make_graph(nodes, self.new_name(), _declared(inputs), _declared(outputs))
+
+    def _own(self, output: Port) -> Port:
+        """Return an output that the body makes itself, as ONNX demands. A fixed one was made before it."""
+        if output.name not in self._fixed:
+            return output
+        copy = output._replace(name=self.new_name())
+        self._nodes.append(helper.make_node("Identity", [output.name], [copy.name]))
+        return copy
 
 
 def _declared(ports: Sequence[Port]) -> list[ValueInfoProto]:

@@ -4,7 +4,7 @@ import math
 
 from bncompile.codegen.onnx.arithmetic import Linear
 from bncompile.codegen.onnx.graph import Graph, Tensor
-from bncompile.codegen.onnx.program import Product, Rows, Table
+from bncompile.codegen.onnx.program import Product, Table
 from bncompile.runtime.circuit import Axes, Dense
 
 _CACHE_WAY, _CACHE_WAYS = 512, 8
@@ -25,10 +25,11 @@ def product(arithmetic: Linear, step: Product, left: Tensor, right: Tensor, lane
         matrices = _transposed(graph, cells, block, table.axes, step.stack + first + second)
         return graph.reshape(_lanes_first(graph, matrices, stack, math.prod(shape), lanes), -1, *shape)
 
-    if inner > 1 and not isinstance(step.left.cells, Rows):
+    if inner > 1 and step.left.is_fixed:
         # All cases share the left matrices, so the lanes are only more columns.
+        lefts = arranged(left, step.left, step.stack + step.rows + step.inner, stack, rows, inner)
         rights = arranged(right, step.right, step.stack + step.inner + step.columns, stack, inner, -1)
-        cells = arithmetic.matmul(graph.reshape(left, stack, rows, inner), rights, rows, None)
+        cells = arithmetic.matmul(lefts, rights, rows, None)
     elif inner > 1 and min(rows, columns) > 1 and rows * inner * columns > arithmetic.tuning.matrix_terms:
         lefts = by_case(left, step.left, step.rows, step.inner)
         rights = by_case(right, step.right, step.inner, step.columns)
