@@ -14,13 +14,14 @@ export function unpackDoubles(text) {
 }
 
 /**
- * Fills an array with pairs of integers. Each is stored as its difference from the pair before, with the sign in the
+ * Returns pairs of integers, end to end. Each is stored as its difference from the pair before, with the sign in the
  * lowest bit, seven bits to a byte. The high bit of a byte says that more follow.
  * @param {string} text
- * @param {Int32Array} numbers
+ * @param {Int32Array} [numbers] Where to put them.
  */
 export function unpackPairs(text, numbers) {
   const bytes = unpackBytes(text);
+  numbers ??= new Int32Array(bytes.filter((byte) => byte < 128).length);
   for (let i = 0, at = 0; at < bytes.length; i++) {
     let bits = 0;
     for (let shift = 0, byte = 128; byte >= 128; shift += 7) {

@@ -14,8 +14,7 @@ import { Workspace } from "./workspace.js";
  * @property {string} inputs The values of the first slots.
  * @property {[number, number][]} selectors The first slot and the size of each cutset variable.
  * @property {number} root
- * @property {number} states How many states have a posterior.
- * @property {string} ratios For each of those: the slot of its weight, and of their total.
+ * @property {string} ratios For each state that has a posterior: the slot of its weight, and of their total.
  * @property {number} logScale
  */
 
@@ -35,7 +34,7 @@ export class Program {
    * @param {Workspace} [workspace] One that was made with room for this program.
    */
   constructor(data, workspace = new Workspace([data])) {
-    const { code, words, sections, inputs, selectors, root, states, ratios, logScale } = data;
+    const { code, words, sections, inputs, selectors, root, ratios, logScale } = data;
     const first = workspace.usedWords;
     workspace.usedWords += words;
     unpackPairs(code, workspace.code.subarray(2 * first));
@@ -46,7 +45,7 @@ export class Program {
     this.selectors = selectors;
     this.pieces = selectors.reduce((count, [, size]) => count * size, 1);
     this.root = root;
-    this.ratios = unpackPairs(ratios, new Int32Array(2 * states));
+    this.ratios = unpackPairs(ratios);
     this.logScale = logScale;
     /** The slots, as the last case left them. */
     this.values = workspace.values;

@@ -31,7 +31,6 @@ def program_data(variant: Variant, bytecode: Bytecode) -> str:
     return record(
         sections=literal(bytecode.sections),
         words=literal(len(bytecode.code)),
-        states=literal(len(bytecode.ratios)),
         slots=literal(int(bytecode.scratch.start)),
         scratch=literal(len(bytecode.scratch)),
         **({"kernels": _matrix_kernels()} if bytecode.scratch else {}),
