@@ -34,6 +34,8 @@ def test_the_examples_run_and_print_what_is_shown(page, scratch):
     found = list(blocks((ROOT / page).read_text(encoding="utf-8"), page))
     if not shutil.which("cc") and any(block.is_example and NEEDS_CC.search(block.text) for block in found):
         pytest.skip("this page needs a C compiler")
+    if not shutil.which("node"):
+        found = [block for block in found if "$ node " not in block.text]
     if not shutil.which("dot"):
         found = [block for block in found if not NEEDS_DOT.search(block.text)]
     run_examples(found)

@@ -26,8 +26,20 @@ import { Domain, UNOBSERVED, isMissing, quote, validNames } from "./domain.js";
  */
 export function entriesOf(mapping, what) {
   if (mapping instanceof Map) return [...mapping];
-  if (Object.prototype.toString.call(mapping) === "[object Object]") return Object.entries(Object(mapping));
-  throw new TypeError(`${what} must be an object or a Map, not ${quote(mapping)}`);
+  if (isRecord(mapping)) return Object.entries(Object(mapping));
+  throw new TypeError(`${what} must be a plain object or a Map, not ${quote(mapping)}`);
+}
+
+/**
+ * Returns whether an object holds all its data in its own fields, and none in getters or fields that it inherits.
+ * @param {unknown} value
+ */
+function isRecord(value) {
+  if (Object.prototype.toString.call(value) !== "[object Object]") return false;
+  const kind = Object.getPrototypeOf(value);
+  if (kind === null || Object.getPrototypeOf(kind) === null) return true;
+  const members = Object.values(Object.getOwnPropertyDescriptors(kind));
+  return members.every((member) => typeof member.value === "function") && isRecord(kind);
 }
 
 /** Holds one case at a time. */

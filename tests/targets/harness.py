@@ -14,6 +14,7 @@ import pytest
 import bncompile
 from bncompile.api.outputs import target_for
 from bncompile.base.files import write_files
+from bncompile.compiler.platforms import JAVASCRIPT, NATIVE, ONNX, C
 from bncompile.runtime.backends.numpy.backend import NumpyBackend
 from bncompile.runtime.engine import Engine
 from bncompile.runtime.model import Model
@@ -21,6 +22,7 @@ from tests.targets.node import under_node
 from tests.targets.onnx_runtime import OnnxModel
 
 TARGETS = ("in-process", "module", "npz", "native", "c", "c-sanitized", "javascript", "onnx")
+PLATFORMS = {"native": NATIVE, "c": C, "c-sanitized": C, "javascript": JAVASCRIPT, "onnx": ONNX}
 BATCH_ONLY = ("onnx",)
 STRICT = ("-Wall", "-Wextra", "-pedantic", "-Werror")
 SANITIZED = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")

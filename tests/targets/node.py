@@ -16,11 +16,19 @@ ERRORS = {"ImpossibleEvidence": bncompile.ImpossibleEvidence, "RangeError": Valu
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed")
 
 
+def run_node(folder, script):
+    """Run a script in a folder, with `assert` at hand."""
+    (folder / "script.mjs").write_text(f'import assert from "node:assert/strict";\n{script}', encoding="utf-8")
+    done = subprocess.run(["node", "script.mjs"], cwd=folder, capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
 @contextmanager
-def under_node(path):
+def under_node(path, *flags):
     if not shutil.which("node"):
         pytest.skip("Node is not installed")
-    command, pipe = ["node", Path(__file__).with_name("driver.mjs"), path], subprocess.PIPE
+    command, pipe = ["node", *flags, Path(__file__).with_name("driver.mjs"), path], subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, encoding="utf-8") as driver:
         yield NodeModel(driver)
         driver.stdin.close()

@@ -25,8 +25,9 @@ class OnnxModel:
 
     @classmethod
     def of(cls, compiled, **tuning):
-        """Return the model in which every query has a column."""
-        return cls(onnx_model(compiled, compiled.queries, "a test", OnnxTuning(**tuning)))
+        """Return the model in which every query has a column, if some circuit knows them all."""
+        is_joint = any(len(variant.queries) == len(compiled.queries) for variant in compiled.variants)
+        return cls(onnx_model(compiled, compiled.queries if is_joint else (), "a test", OnnxTuning(**tuning)))
 
     def predict_proba(self, cases, variables=None):
         names = list(variables or self.outputs)

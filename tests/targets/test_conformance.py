@@ -8,9 +8,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from bncompile import Compilation, Network, Options
-from bncompile.compiler.platforms import JAVASCRIPT, NATIVE, NUMPY, ONNX, C
+from bncompile.compiler.platforms import NUMPY
 from tests.networks import enumerate_joint, random_network
-from tests.targets.harness import BATCH_ONLY, TARGETS, built
+from tests.targets.harness import BATCH_ONLY, PLATFORMS, TARGETS, built
 
 pytestmark = pytest.mark.parametrize("target", TARGETS)
 
@@ -18,7 +18,7 @@ QUERIES = [
     "either = value(v0) = s0 or value(v3) = s1",
     "pair = exists x, y: arc(x, y) and value(x) = s1 and value(y) = s1",
 ]
-ODD = ['a "b" \\', "*/ /* ??/", "é温\n1", "bn_model BN_OK", "%s\t'''", "??="]
+ODD = ['a "b" \\', "*/ /* ??/", "é温\n1", "bn_model BN_OK", "%s\t'''", "??=", "__proto__", "</script>\u2028${x}`"]
 
 
 def clique(states):
@@ -31,8 +31,9 @@ def clique(states):
 
 
 def oddly_named():
-    tables = {name: np.random.default_rng(0).dirichlet(np.ones(len(ODD)), [len(ODD)][:i]) for i, name in enumerate(ODD)}
-    return Network.from_arrays(dict.fromkeys(ODD, ODD), {name: ODD[:i][-1:] for i, name in enumerate(ODD)}, tables)
+    tables = {name: np.random.default_rng(i).dirichlet(np.ones(3), [3][:i]) for i, name in enumerate(ODD)}
+    states = {name: (ODD + ODD)[i : i + 3] for i, name in enumerate(ODD)}
+    return Network.from_arrays(states, {name: ODD[:i][-1:] for i, name in enumerate(ODD)}, tables)
 
 
 SCENARIOS = {
@@ -40,11 +41,8 @@ SCENARIOS = {
     "pearl and queries": lambda: (random_network(5, 8), Options(query=QUERIES, planner="pearl", effort=1)),
     "dense": lambda: (clique([9, 11, 10, 12, 9]), Options(effort=1)),
     "dense in pieces": lambda: (clique([9, 11, 10, 12, 9]), Options(effort=1, max_memory="600kB", tunable=["v1"])),
-    "odd names": lambda: (oddly_named(), Options(effort=1, targets=ODD[1:4:2])),
+    "odd names": lambda: (oddly_named(), Options(effort=1, targets=[*ODD[1:4:2], "__proto__"])),
 }
-
-
-PLATFORMS = {"native": NATIVE, "c": C, "c-sanitized": C, "javascript": JAVASCRIPT, "onnx": ONNX}
 
 
 @cache

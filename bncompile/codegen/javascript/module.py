@@ -10,8 +10,11 @@ from bncompile.codegen.javascript.literals import key, literal
 from bncompile.codegen.preface import provenance, variable_list
 from bncompile.codegen.targets import target_source
 from bncompile.compiler.platforms import JAVASCRIPT_TUNING
+from bncompile.errors import TooLarge
 from bncompile.runtime.backends.native.tuning import NativeTuning
 from bncompile.runtime.compiled import Compiled
+
+_LONGEST_SOURCE = 500_000_000
 
 
 def javascript_files(
@@ -24,6 +27,8 @@ def javascript_files(
         runtime=joined_modules(RUNTIME / "model.js"),
         data=model_data(compiled, tuning),
     )
+    if len(module) > _LONGEST_SOURCE:
+        raise TooLarge("the module would exceed the 500 MB that engines read; prune it with --targets and --observed")
     types = declarations(compiled, _comment([f"The types of {literal(output.name)}.", "", *made_by]))
     return {output: module.encode(), output.with_suffix(".d.mts"): types.encode()}
 
