@@ -46,6 +46,7 @@ class Inspection:
         self.title = title or title_of(compilation.subject.source, self.network)
         findings = resolved_evidence(compilation.subject, evidence, "evidence")
         self.evidence = {name: finding for name, finding in findings.items() if finding is not None}
+        self._circuits: dict[tuple[str, ...], ArithmeticCircuit] = {}
 
     @cached_property
     def model(self) -> Model:
@@ -97,12 +98,21 @@ class Inspection:
 
     def seconds(self, costs: Costs) -> float:
         """Return about how long all posteriors take: the circuit of the network, and that of each query."""
-        variants = (self.circuit(query).variant for query in (None, *self.model.QUERIES))
-        circuits = {id(variant): variant.circuit for variant in variants}.values()
+        circuits = [circuit.variant.circuit for circuit in self.circuits]
         return math.inf if any(c.pieces.bit_length() > 900 for c in circuits) else sum(map(costs.seconds, circuits))
 
     def circuit(self, query: str | None) -> ArithmeticCircuit:
-        return ArithmeticCircuit.of(self.compilation.compiled, query)
+        """Return the smallest circuit that knows a query. Queries that share a circuit get the same object."""
+        circuit = ArithmeticCircuit.of(self.compilation.compiled, query)
+        return self._circuits.setdefault(circuit.queries, circuit)
+
+    @cached_property
+    def circuits(self) -> dict[ArithmeticCircuit, str | None]:
+        """The circuit of the network alone, and then those of the queries, each with the first query that has it."""
+        firsts: dict[ArithmeticCircuit, str | None] = {}
+        for query in (None, *self.compilation.request.queries) if self.refusal is None else ():
+            firsts.setdefault(self.circuit(query), query)
+        return firsts
 
     def tree(self, query: str | None) -> BagTree:
         """Return the tree of bags, each with the number of terms that it has in the circuit over all pieces."""

@@ -9,7 +9,7 @@ const FAR_ZOOM = 0.4;
 const LEGIBLE_ZOOM = 0.7;
 
 export const stage = byId("stage");
-export const camera = { x: 0, y: 0, zoom: 1, whole: null };
+export const camera = { x: 0, y: 0, zoom: 1, whole: null, isFitted: false };
 export const isFar = () => camera.zoom < FAR_ZOOM;
 export const middleOf = ({ x, y, width, height }) => ({ x: x + width / 2, y: y + height / 2 });
 
@@ -17,9 +17,9 @@ export function sight() {
   return { x: camera.x, y: camera.y, width: stage.clientWidth / camera.zoom, height: stage.clientHeight / camera.zoom };
 }
 
-export function aim(x = camera.x, y = camera.y, zoom = camera.zoom) {
-  if (!camera.whole) return;
-  Object.assign(camera, { x, y, zoom });
+export function aim(x, y, zoom = camera.zoom) {
+  if (!camera.whole || !(zoom > 0)) return;
+  Object.assign(camera, { x, y, zoom, isFitted: false });
   const { width, height } = sight();
   stage.querySelector("svg").setAttribute("viewBox", `${x} ${y} ${width} ${height}`);
   byId("cards").style.transform = `scale(${zoom}) translate(${-x}px, ${-y}px)`;
@@ -41,6 +41,13 @@ export function zoomBy(factor, x = stage.clientWidth / 2, y = stage.clientHeight
 
 export function fit() {
   if (camera.whole) centreOn(camera.whole, zoomToFit(camera.whole));
+  camera.isFitted = true;
+}
+
+/** A picture that filled the stage goes on filling it. Any other stays where it is. */
+export function onResize() {
+  if (camera.isFitted) fit();
+  else aim(camera.x, camera.y);
 }
 
 /** Brings some boxes into sight at a size that can be read, and leaves the camera alone if they already are. */

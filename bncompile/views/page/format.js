@@ -14,7 +14,8 @@ export const formatShare = (share) => `${formatProbability(share, 3, undefined, 
 export function formatNumber(value, digits) {
   const rounded = Number(value.toPrecision(digits));
   const size = Math.abs(rounded);
-  return size > 0 && (size < 1e-4 || size >= 1e9) ? rounded.toExponential().replace("+", "") : String(rounded);
+  const needsExponent = size > 0 && (size < 1e-4 || size >= 10 ** Math.max(digits, 6));
+  return needsExponent ? rounded.toExponential().replace("+", "") : String(rounded);
 }
 
 /** Keeps two digits of the `rest`, which is the distance from one. A `whole` of 100 gives a percentage. */

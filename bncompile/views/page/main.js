@@ -2,7 +2,7 @@
 
 import { COMPILER_VIEWS, MODEL_VIEWS } from "./address.js";
 import { updateAnswers } from "./answers.js";
-import { aim, fit, isFar, stage, zoomBy } from "./camera.js";
+import { fit, isFar, onResize, stage, zoomBy } from "./camera.js";
 import { circuitName, costSheet, markCosts } from "./costs.js";
 import { data, items } from "./data.js";
 import { byId, refreshLive } from "./dom.js";
@@ -72,7 +72,7 @@ byId("zoom-out").onclick = () => zoomBy(1 / ZOOM_STEP);
 byId("fit").onclick = fit;
 document.addEventListener("click", onClick);
 document.addEventListener("keydown", onKey);
-new ResizeObserver(() => aim()).observe(stage);
+new ResizeObserver(onResize).observe(stage);
 listenToGestures();
 listenToSearch();
 followAddress(MODEL_VIEWS.find((view) => SHEETS.has(view) || isDrawn(view)), render);

@@ -102,9 +102,9 @@ export function nodeDetails(id) {
 }
 
 export function blockDetails(id) {
-  const { blocks, conditioned } = shownCircuit();
+  const { blocks, isInPieces } = shownCircuit();
   const { bag, first, size, terms, total, reads } = blocks[numberOf(id)];
-  const inAllPieces = conditioned.length > 0 && `, which come to ${total} in all pieces`;
+  const inAllPieces = isInPieces && `, which come to ${total} in all pieces`;
   const readers = range(blocks.length).filter((other) => blocks[other].reads.includes(numberOf(id)));
   const neighbours = (kind, title, numbers) =>
     numbers.length > 0 && [element(`h3.${kind}`, null, title), chipRow(numbers.map(blockChip))];

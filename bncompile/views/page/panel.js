@@ -26,7 +26,7 @@ export function showFindings() {
     const kind = clash?.has(item) ? "span.finding.clashing" : "span.finding";
     return element(kind, null, chip(item.id, describeFinding(item, weights)), remove);
   });
-  const hint = note(still ? "None. This page is still, and takes no findings." : "Click a state to observe it, and again to take it back.");
+  const hint = note(still ? "None: this page is still." : "Click a state to observe it, and again to take it back.");
   const list = byId("finding-list");
   const isLonger = chips.length > list.querySelectorAll(".finding").length;
   list.replaceChildren(...element("div", null, chips.length > 0 ? chips : hint).children);
@@ -68,7 +68,7 @@ function modelOverview() {
   const { still } = data.answers;
   const utility = still ? answers.current.utility : null;
   return [
-    still && element("p.excuse", null, `This page is still: it takes no findings. ${still.reason} `, STILL_ADVICE),
+    still && element("p.excuse", null, `This page is still: it takes no findings. ${still.reason}`),
     !isDrawn("network") && element("p.excuse", null, "The network is too large to lay out, so it is shown as a list."),
     utility !== null && section("Expected utility under the best policy", [headline(formatNumber(utility, 10))]),
     queries.length > 0 && heading("Queries"),
@@ -82,7 +82,6 @@ function modelOverview() {
   ];
 }
 
-const STILL_ADVICE = "For other evidence, use bncompile infer, or write the page again with bncompile draw -e.";
 const headline = (text) => element("p.headline", null, text);
 
 /** Lists the unobserved variables that are furthest from their priors, each by the state that rose most. */

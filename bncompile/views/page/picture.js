@@ -17,14 +17,14 @@ const CARD_GAP = 16;
 /** The width of the cards that have no arcs, as a multiple of their height. */
 const LOOSE_ASPECT = 1.6;
 
-/** Where the camera was when each picture was last on the stage. */
+/** Where the camera was when each picture was last on the stage, unless it showed the whole. */
 const lastAims = new Map();
 
 export const isDrawn = (key) => byId(key).content.querySelector("svg") !== null;
 
 /** Shows the picture of the view, or empties the stage if it has none. */
 export function mountPicture() {
-  if (camera.whole) lastAims.set(picture.key, [camera.x, camera.y, camera.zoom]);
+  lastAims.set(picture.key, camera.whole && !camera.isFitted && [camera.x, camera.y, camera.zoom]);
   const key = ["tree", "circuit"].includes(state.view) ? `${state.view}-${state.circuit}` : state.view;
   const cards = element("div", { id: "cards" });
   Object.assign(picture, { key, nodes: new Map(), edges: [] });
@@ -37,7 +37,7 @@ export function mountPicture() {
   if (state.view === "network") addCards(cards);
   if (state.view === "risk") addRisks(picture);
   if (state.view === "circuit") addValues();
-  if (lastAims.has(key)) aim(...lastAims.get(key));
+  if (lastAims.get(key)) aim(...lastAims.get(key));
   else fit();
 }
 

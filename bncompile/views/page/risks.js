@@ -175,7 +175,8 @@ function swatch({ colour, fill }) {
 
 function ranking() {
   const { figures, thresholds } = currentRisks();
-  const ranked = [...figures.keys()].filter((item) => item !== topEvent?.[0]).slice(0, MOST_RANKED);
+  const isGateOfTree = (item) => !data.risk.parts && item.formula !== undefined;
+  const ranked = [...figures.keys()].filter((item) => !isGateOfTree(item)).slice(0, MOST_RANKED);
   if (ranked.length === 0) return note("There are no figures under these findings.");
   const meanings = [...thresholds.map((least) => `≥ ${formatNumber(least, 3)}`), "less"];
   const keys = meanings.map((meaning, i) => element("span", null, swatch(data.risk.shades[i]), meaning));

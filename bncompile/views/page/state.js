@@ -65,7 +65,8 @@ export function select(selection, how = {}) {
 }
 
 export function setFindings(findings) {
-  const notice = data.answers.still ? "The findings of this page are fixed." : objectionTo(findings);
+  const { still } = data.answers;
+  const notice = still ? `The findings of this page are fixed. ${still.reason}` : objectionTo(findings);
   if (notice) apply({ notice }, {});
   else navigate({ findings });
 }

@@ -21,7 +21,7 @@ from bncompile.views.network import network_layout
 from bncompile.views.picture import Picture
 from bncompile.views.rendering import inline_svg
 from bncompile.views.report.answers import answers_data, why_still
-from bncompile.views.report.circuits import circuits_data, shown_circuits
+from bncompile.views.report.circuits import circuits_data
 from bncompile.views.report.items import items_data
 from bncompile.views.report.risks import risk_data, risk_layout
 from bncompile.views.report.tables import tables_data
@@ -35,8 +35,7 @@ def report(inspection: Inspection, risk_measure: Callable[[], Measure] | None = 
 
     A topology or a fault tree has a `risk_measure`, which is asked for only if the page is live.
     """
-    circuits = shown_circuits(inspection)
-    items = items_data(inspection, circuits)
+    items = items_data(inspection)
     drawings: dict[str, Callable[[], Picture]] = {
         "network": partial(
             network_layout, inspection.network, inspection.shown, {item["id"]: item["card"] for item in items}
@@ -46,7 +45,7 @@ def report(inspection: Inspection, risk_measure: Callable[[], Measure] | None = 
     measure = risk_measure() if risk_measure and not why_still(inspection) else None
     if measure is not None:
         drawings["risk"] = partial(risk_layout, inspection, measure)
-    for number, query in enumerate(circuits):
+    for number, query in enumerate(inspection.circuits.values()):
         for view in "tree", "circuit":
             drawings[f"{view}-{number}"] = partial(inspection.picture, view, query, is_live=True)
     with ThreadPoolExecutor(cores()) as executor:
@@ -55,7 +54,7 @@ def report(inspection: Inspection, risk_measure: Callable[[], Measure] | None = 
             items=literal(items),
             tables=literal(tables_data(inspection)),
             answers=answers_data(inspection),
-            circuits=circuits_data(inspection, circuits),
+            circuits=circuits_data(inspection),
             risk=literal(measure and risk_data(inspection, measure)),
         )
         pictures = [f'<template id="{key}">{jobs[key].result()}</template>' for key in track(jobs, "Laying out")]

@@ -40,7 +40,7 @@ def why_still(inspection: Inspection) -> str:
     if inspection.refusal is not None:
         return f"The model could not be compiled: {inspection.refusal}."
     if inspection.network.is_diagram:
-        return "Each finding may change the best policy, which the page cannot solve for."
+        return "Each finding may change the best policy, which a page cannot solve for. Give evidence to draw with -e."
     compiled = inspection.model.compiled
     advice = "A larger --max-memory or another --planner" if inspection.compilation.plan.conditioned else ""
     advice = f"{advice or 'Fewer --targets and --observed'} may make it live."

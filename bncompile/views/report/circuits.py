@@ -1,7 +1,6 @@
 """Describes the circuits of the page: what their bags cost, how their nodes are wired, and code for their values."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -25,21 +24,10 @@ MAX_OPENED = 3_000_000
 """Blocks open only in circuits that together have no more slots and listed operands. Each takes a few bytes."""
 
 
-def shown_circuits(inspection: Inspection) -> list[str | None]:
-    """Return None for the network alone, and then the first query of each circuit that some query has for its own."""
-    if inspection.refusal is not None:
-        return []
-    firsts: dict[int, str | None] = {}
-    for query in None, *inspection.model.QUERIES:
-        firsts.setdefault(id(inspection.circuit(query).variant), query)
-    return list(firsts.values())
-
-
-def circuits_data(inspection: Inspection, queries: Sequence[str | None]) -> str:
+def circuits_data(inspection: Inspection) -> str:
     """Return the source of a description of each circuit."""
     described, room = [], MAX_OPENED
-    for query in queries:
-        circuit = inspection.circuit(query)
+    for circuit, query in inspection.circuits.items():
         fields = {name: literal(value) for name, value in _costs(inspection, query).items()}
         if is_drawn_as_scalars(circuit):
             fields |= _scalars(circuit.scalar, inspection)
@@ -80,6 +68,7 @@ def _costs(inspection: Inspection, query: str | None) -> dict[str, Any]:
         "queries": circuit.queries,
         "terms": amount(total),
         "facts": [[name, amount(count)] for name, count in facts.items()],
+        "isInPieces": sizes.pieces > 1,
         "conditioned": [f"v{v}" for v in tree.conditioned],
         "bags": bags,
     }

@@ -20,10 +20,10 @@ _TITLE_HEIGHT, _ROW_HEIGHT, _FIGURES_WIDTH, _WIDEST_CARD = 26, 17, 104, 280
 _LONGEST_GATE = 2000
 
 
-def items_data(inspection: Inspection, circuits: Sequence[str | None]) -> list[Item]:
-    """Return each item, with the id of its node in the pictures. `circuits` has a query of each circuit on the page."""
+def items_data(inspection: Inspection) -> list[Item]:
+    """Return each item, with the id of its node in the pictures."""
     network = inspection.network
-    items = [*_variables(inspection), *_queries(inspection, circuits)]
+    items = [*_variables(inspection), *_queries(inspection)]
     if inspection.refusal is None:
         indicators = inspection.model.compiled.indicators()
         places = {name: {"number": i, "first": slots.start} for i, (name, slots) in enumerate(indicators.items())}
@@ -75,9 +75,9 @@ def _gate_text(network: Network, formula: Connective) -> str:
     return texts[formula]
 
 
-def _queries(inspection: Inspection, circuits: Sequence[str | None]) -> Iterator[Item]:
+def _queries(inspection: Inspection) -> Iterator[Item]:
     queries = inspection.compilation.queries
-    numbers = {id(inspection.circuit(query).variant): number for number, query in enumerate(circuits)}
+    numbers = {circuit: number for number, circuit in enumerate(inspection.circuits)}
     sources = dict.fromkeys(query.span.source for query in queries.values())
     statements = {statement.name.text: statement for source in sources for statement in parse(source)}
     for number, name in enumerate(inspection.compilation.request.queries):
@@ -85,7 +85,7 @@ def _queries(inspection: Inspection, circuits: Sequence[str | None]) -> Iterator
         item: Item = {"id": f"q{number}", "kind": "query", "name": name, "states": query.states, "parents": []}
         yield item | {
             "formula": _query_text(query, statements),
-            "circuit": numbers[id(inspection.circuit(name).variant)],
+            "circuit": numbers[inspection.circuit(name)],
         }
 
 
