@@ -2,7 +2,8 @@
 //
 // Both kinds of wiring give a node as a sum of terms, each of which is a list of the nodes that it multiplies.
 
-import { data, product, range, unpacked } from "./data.js";
+import { unpackPairs } from "../../../targets/javascript/packing.js";
+import { data, product, range } from "./data.js";
 
 const SLOT_OF_ONE = 1;
 
@@ -56,7 +57,7 @@ class DenseWiring {
   constructor({ sizes, axes, left, right }, first) {
     this.sizes = sizes;
     this.out = { axes, first };
-    this.operands = [left, right].map((own) => ({ ...own, slots: own.slots && unpacked(own.slots) }));
+    this.operands = [left, right].map((own) => ({ ...own, slots: own.slots && unpackPairs(own.slots) }));
     this.summed = left.axes.filter((axis) => !axes.includes(axis));
   }
 
@@ -103,8 +104,8 @@ class BlockWiring {
     this.dense = dense.map((block, number) => new DenseWiring(block, blocks[number].first));
     this.size = blocks.at(-1).first + blocks.at(-1).size;
     this.firstSparse = blocks[dense.length]?.first ?? this.size;
-    this.operands = unpacked(operands);
-    const fanIns = unpacked(fanIn);
+    this.operands = unpackPairs(operands);
+    const fanIns = unpackPairs(fanIn);
     /** Where the terms of each sparse node start. */
     this.starts = new Int32Array(this.size - this.firstSparse + 1);
     for (let i = 1; i < this.starts.length; i++) this.starts[i] = this.starts[i - 1] + fanIns[i - 1];

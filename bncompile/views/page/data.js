@@ -3,8 +3,6 @@
 // Whatever can be selected has an id, which is also the name of its node in the pictures: v3 is a variable, q0 a query,
 // u1 a utility, b7 a bag, k5 a block, and n12 a single node of a circuit. Users' names are never keys of an object.
 
-import { unpackPairs } from "../../../targets/javascript/packing.js";
-
 export const data = globalThis.bncompile;
 
 /** The variables, the queries and the utilities, by id. */
@@ -18,11 +16,6 @@ export const isBag = (id) => id?.[0] === "b";
 export const isBlock = (id) => id?.[0] === "k";
 export const isNode = (id) => id?.[0] === "n";
 export const numberOf = (id) => Number(id.slice(1));
-
-/** Returns a long list of integers, which the page holds as its length and its packed pairs. */
-export function unpacked([length, text]) {
-  return unpackPairs(text, new Int32Array(length + (length % 2))).subarray(0, length);
-}
 
 /** Returns the numbers from zero up to, but without, `length`. */
 export const range = (length) => Array.from({ length }, (_, i) => i);

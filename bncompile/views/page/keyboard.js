@@ -21,6 +21,7 @@ export const KEY_HELP = [
   ["← ↑ → ↓", "Pan. With Shift, go to the next node."],
   ["Enter", "Go to the middle node, and then to its details."],
   ["1 to 9", "Observe that state of the selected variable."],
+  ["Shift", "With a click, allow one more state."],
   ["+ − 0", "Zoom in, zoom out, and fit."],
   ["Esc", "Clear the selection."],
 ];

@@ -37,7 +37,8 @@ function describeNode(node) {
   if (shape) return { kind: "parameter", label: `θ ${name}[${coordinatesOf(slot - first, shape).join(", ")}]` };
   const selector = selectors.findIndex((span) => holds(...span));
   if (selector < 0) return { kind: "constant", label: "" };
-  return { kind: "selector", label: `${selectorName(selector)} #${slot - selectors[selector][0] + 1}` };
+  const position = slot - selectors[selector][0];
+  return { kind: "selector", label: `${selectorName(selector)} = ${selectorStates(selector)[position]}` };
 }
 
 function coordinatesOf(cell, shape) {
@@ -46,6 +47,13 @@ function coordinatesOf(cell, shape) {
 
 function selectorName(number) {
   return items.get(shownCircuit().conditioned[number])?.name ?? `selector ${number + 1}`;
+}
+
+/** Where zeros have ruled out some of its variable's states, a selector's own go by number. */
+function selectorStates(number) {
+  const { selectors, conditioned } = shownCircuit();
+  const [states, [, size]] = [items.get(conditioned[number])?.states, selectors[number]];
+  return states?.length === size ? states : range(size).map((position) => `#${position + 1}`);
 }
 
 /** Returns the product of the values of some nodes, with how far it has moved. */
@@ -104,7 +112,7 @@ export function nodeDetails(id) {
 export function blockDetails(id) {
   const { blocks, isInPieces } = shownCircuit();
   const { bag, first, size, terms, total, reads } = blocks[numberOf(id)];
-  const inAllPieces = isInPieces && `, which come to ${total} in all pieces`;
+  const inAllPieces = isInPieces && ` in a piece, and ${total} in all pieces`;
   const readers = range(blocks.length).filter((other) => blocks[other].reads.includes(numberOf(id)));
   const neighbours = (kind, title, numbers) =>
     numbers.length > 0 && [element(`h3.${kind}`, null, title), chipRow(numbers.map(blockChip))];
@@ -149,9 +157,9 @@ function meaningOfRoot() {
 /** A conditioned circuit has values only within a piece, which gives each selector one of its possible states. */
 function pieceChooser() {
   const { selectors } = shownCircuit();
-  const choosers = selectors.map(([, size], number) => {
+  const choosers = selectors.map((_, number) => {
     const onchange = () => showPiece(choosers.map((own) => own.selectedIndex));
-    const made = element("select", { onchange }, range(size).map((position) => new Option(`#${position + 1}`)));
+    const made = element("select", { onchange }, selectorStates(number).map((name) => new Option(name)));
     return live(made, () => (made.selectedIndex = state.piece[number] ?? 0));
   });
   const labels = choosers.map((chooser, number) => element("label", null, selectorName(number), chooser));

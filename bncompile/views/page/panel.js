@@ -77,7 +77,6 @@ function modelOverview() {
     heading("Reading the cards"),
     note("Click a name to see its table. From far off, orange marks what the findings have moved."),
     note("A bar is a posterior. The line under it is the prior, and ▲ and ▼ give the distance between the two."),
-    !still && note("Shift and a click allow one more state."),
     keyHelp(),
   ];
 }

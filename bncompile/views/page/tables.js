@@ -9,6 +9,7 @@ import { formatCount, formatNumber, formatProbability, restOf } from "./format.j
 /** With more states than this, each cell names its state, and the cells of a row wrap. */
 const MOST_COLUMNS = 4;
 const ROWS_AT_ONCE = 120;
+const CELLS_AT_ONCE = 200;
 const TABLE_DIGITS = 6;
 
 /** For each kind of table: its heading, its symbol, and whether its rows are distributions over the last variable. */
@@ -33,9 +34,7 @@ export function tableView({ kind, scope, rows, count }) {
 
   function cell(row, position) {
     const entry = row[position];
-    const text = isConditional
-      ? formatProbability(entry, TABLE_DIGITS, restOf(row, position))
-      : formatProbability(entry, TABLE_DIGITS);
+    const text = formatProbability(entry, TABLE_DIGITS, isConditional ? restOf(row, position) : undefined);
     const name = wraps && element("small", null, own.states[position]);
     const figure = element("span.entry", null, kind === "utility" ? formatNumber(entry, 12) : text);
     const made = element(entry === 0 ? "span.cell.zero" : "span.cell", { role: "cell" }, name, figure);
@@ -49,13 +48,15 @@ export function tableView({ kind, scope, rows, count }) {
     const outer = labels.slice(0, wraps ? undefined : -1).map((label) => element("span", null, label));
     const group = outer.length > 0 && (wraps || positions.at(-1) === 0) && element("div.group", null, outer);
     const label = !wraps && given.length > 0 && element("span.label", null, given.at(-1).states[positions.at(-1)]);
-    const cells = rows[number].map((_, position) => cell(rows[number], position));
-    return element("div", null, group, element("div.row", { role: "row" }, label, cells));
+    const row = paged("div.row", own.states.length, CELLS_AT_ONCE, (position) => cell(rows[number], position));
+    row.role = "row";
+    if (label) row.prepend(label);
+    return element("div", null, group, row);
   }
 
   const corner = given.length > 0 && element("span.label", null, given.at(-1).name);
-  const columns = own.states.map((name) => element("span.cell", { role: "columnheader" }, name));
-  const header = !wraps && element("div.row.header", { role: "row" }, corner, columns);
+  const column = (name) => element("span.cell", { role: "columnheader" }, name);
+  const header = !wraps && element("div.row.header", { role: "row" }, corner, own.states.map(column));
   const body = paged("div", rows.length, ROWS_AT_ONCE, line);
   return [
     heading(title),

@@ -1,7 +1,8 @@
 // The value of every node of the circuit on show, with the findings and without. The runtime computes them.
 
+import { unpackPairs } from "../../../targets/javascript/packing.js";
 import { FIRST_INDICATOR, Program } from "../../../targets/javascript/program.js";
-import { data, unpacked } from "./data.js";
+import { data } from "./data.js";
 import { state } from "./state.js";
 
 /** One piece of a circuit under some findings. It runs again only when it is asked about others. */
@@ -50,7 +51,7 @@ let evaluations = [];
 export function logValues(node, count = 1) {
   const circuit = data.circuits[state.circuit];
   if (evaluations[0]?.circuit !== circuit) {
-    const places = unpacked(circuit.places);
+    const places = unpackPairs(circuit.places);
     evaluations = [new Evaluation(circuit, places), new Evaluation(circuit, places)];
   }
   return [state.findings, NO_FINDINGS].map((findings, i) =>

@@ -7,6 +7,7 @@ import html
 import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from string import Template
@@ -42,7 +43,10 @@ def report(inspection: Inspection, risk_measure: Callable[[], Measure] | None = 
         ),
         "moral": partial(inspection.picture, "moral"),
     }
-    measure = risk_measure() if risk_measure and not why_still(inspection) else None
+    measure = None
+    if risk_measure is not None and not why_still(inspection):
+        with suppress(TooLarge):  # It may need more of the network than the page's own model has.
+            measure = risk_measure()
     if measure is not None:
         drawings["risk"] = partial(risk_layout, inspection, measure)
     for number, query in enumerate(inspection.circuits.values()):

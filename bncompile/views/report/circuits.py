@@ -94,7 +94,7 @@ def _opened(variant: Variant, inspection: Inspection) -> dict[str, str]:
     return {
         "dense": array(map(_dense, circuit.dense)),
         "fanIn": _packed(sparse.fan_in),
-        "operands": _packed(np.stack([sparse.left, sparse.right], axis=1).ravel()),
+        "operands": packed_pairs(pairs(sparse.left, sparse.right)),
         "root": literal(circuit.root),
         **_evaluation(variant, np.arange(circuit.slots), inspection),
     }
@@ -176,6 +176,6 @@ def _evaluation(variant: Variant, slots: Ints, inspection: Inspection) -> dict[s
 
 
 def _packed(numbers: Ints) -> str:
-    """Return the source of what the script's `unpacked` reads. An odd number out is paired with a zero."""
+    """Return the string from which `unpackPairs` reads these numbers. An odd one out is paired with a zero."""
     even = np.pad(numbers, (0, len(numbers) % 2))
-    return f"[{len(numbers)}, {packed_pairs(pairs(even[::2], even[1::2]))}]"
+    return packed_pairs(pairs(even[::2], even[1::2]))
