@@ -12,7 +12,7 @@ from bncompile.compiler.pipeline import Compilation
 from bncompile.compiler.request import Request
 from bncompile.compiler.subject import Subject
 from bncompile.compiler.temporal import Interface, TemporalCompilation
-from bncompile.errors import CompileError
+from bncompile.errors import CompileError, TooLarge
 from bncompile.ir.temporal import needs_unrolling
 from bncompile.runtime.evidence import Evidence
 
@@ -40,6 +40,7 @@ def draw(
     tree is "risk", which colours it by what matters to the query or the gate that it is `of`.
     """
     from bncompile.api.risk_pictures import is_system, risk_picture
+    from bncompile.views import theme
     from bncompile.views.inspection import Inspection
     from bncompile.views.rendering import FORMATS, rendered
 
@@ -64,10 +65,15 @@ def draw(
         request = replace(request, cases=None)  # These views show the plan and the circuit that compiling would make.
     compilation = Compilation(request if show == "risk" and not is_page else affordable(request))
     inspection = Inspection(compilation, request.evidence, title)
-    if show == "risk":
-        picture = risk_picture(request, of, inspection.title)
-    else:
-        picture = inspection.picture(show, of or next(iter(request.queries), None))
+    try:
+        if show == "risk":
+            picture = risk_picture(request, of, inspection.title)
+        else:
+            picture = inspection.picture(show, of or next(iter(request.queries), None))
+    except TooLarge as refusal:
+        if not is_page:
+            raise
+        picture = theme.canvas(0, f"Not drawn: {refusal}", [])  # The page has views that need no picture.
     if output is not None:
         contents = (
             page_of(inspection, of if show == "risk" else None) if is_page else rendered(picture, FORMATS[suffix])

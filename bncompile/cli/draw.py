@@ -17,7 +17,7 @@ def command(
     output: Annotated[
         Path | None,
         Option(
-            "--output", "-o", help="A .svg, .png, .pdf or .dot, or .html for all views. Without it, DOT is printed."
+            "--output", "-o", help="A .svg, .png, .pdf or .dot, or .html for a live page. Without it, DOT is printed."
         ),
     ] = None,
     show: Annotated[

@@ -8,9 +8,10 @@ import pytest
 import bncompile
 from bncompile import Network
 from tests.circuits.subjects import markov_network
+from tests.corpus import CORPUS, needs_corpus
 from tests.networks import chain
 from tests.views.browser import DOWN, ENTER, ESCAPE, RIGHT, UP
-from tests.views.reading import TELECOM, assert_shows, card_of, findings, written
+from tests.views.reading import TELECOM, assert_shows, card_of, findings, observe, written
 from tests.views.subjects import PUMP
 
 
@@ -105,6 +106,21 @@ def test_tables_and_posteriors_fit_the_panel(page, tmp_path, size):
     grouped = causes if size > 4 else causes[:-1]
     labels = [[f"{name} = {state}" for name, state in zip(grouped, row)] for row in product(*map(states.get, grouped))]
     assert page.each("#details .group", "[...e.children].map(label => label.textContent)") == labels
+
+
+@needs_corpus
+def test_alarm_shows_all_of_each_table(page, tmp_path):
+    source = CORPUS / "networks" / "alarm.bif.gz"
+    network = bncompile.read_network(source)
+    page.open(written(tmp_path, source))
+    page.press("/CATECHOL" + ENTER)
+    observe(page, "CATECHOL", "NORMAL")
+    assert_shows(page, source, {"CATECHOL": "NORMAL"})
+    for name in network.positions:
+        page.visit(f"select={name}")
+        entries = page.each("#details .entry", "[+e.textContent, e.getBoundingClientRect().right]")
+        assert [entry for entry, _ in entries] == pytest.approx(network.table(name).ravel(), rel=1e-5)
+        assert max(right for _, right in entries) < page.screen.width
 
 
 def test_potentials_are_not_conditional_tables(desktop, tmp_path):

@@ -232,8 +232,7 @@ def test_a_model_with_no_posteriors_still_has_its_tables(desktop, tmp_path, monk
 def test_a_network_too_large_to_lay_out_is_a_live_list(desktop, tmp_path, monkeypatch):
     monkeypatch.setattr(theme, "MAX_NODES", 20)
     network = chain(700)
-    bncompile.write(network, tmp_path / "page.html")
-    desktop.open(tmp_path / "page.html")
+    desktop.open(written(tmp_path, network))
     assert desktop.text("[aria-current=true]") == "List" and "too large to lay out" in desktop.text(".excuse")
     last = network.variables[-1]
     desktop.press(f"/{last.name}{ENTER}1")

@@ -12,18 +12,18 @@ const ROWS_AT_ONCE = 120;
 const CELLS_AT_ONCE = 200;
 const TABLE_DIGITS = 6;
 
-/** For each kind of table: its heading, its symbol, and whether its rows are distributions over the last variable. */
+/** For each kind of table: its heading, how its caption starts, and whether its rows are distributions. */
 const TABLE_KINDS = {
-  conditional: ["Table", "P", true],
-  effect: ["Noisy-MAX effect", "P", true],
-  leak: ["Noisy-MAX leak", "P", true],
-  weights: ["Weights", "φ", false],
-  potential: ["Potential", "φ", false],
-  utility: ["Utility", "U", false],
+  conditional: ["Table", "P(", true],
+  effect: ["Noisy-MAX effect", "P(effect on ", true],
+  leak: ["Noisy-MAX leak", "P(leak into ", true],
+  weights: ["Weights", "φ(", false],
+  potential: ["Potential", "φ(", false],
+  utility: ["Utility", "U(", false],
 };
 
 export function tableView({ kind, scope, rows, count }) {
-  const [title, symbol, isConditional] = TABLE_KINDS[kind];
+  const [title, opening, isConditional] = TABLE_KINDS[kind];
   const variables = scope.map((id) => items.get(id));
   const given = variables.slice(0, -1);
   const own = variables.at(-1) ?? { name: "", states: [""] };
@@ -60,7 +60,7 @@ export function tableView({ kind, scope, rows, count }) {
   const body = paged("div", rows.length, ROWS_AT_ONCE, line);
   return [
     heading(title),
-    element("p.caption", null, `${symbol}(${caption})`),
+    element("p.caption", null, `${opening}${caption})`),
     element(wraps ? "div.table.wraps" : "div.table", { role: "table" }, header, body),
     count > rows.length && note(`The page holds the first ${formatCount(rows.length)} of ${formatCount(count)} rows.`),
   ];
