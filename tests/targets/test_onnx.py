@@ -20,7 +20,7 @@ from bncompile.codegen.onnx.tuning import OnnxTuning
 from bncompile.compiler.platforms import ONNX
 from bncompile.compiler.tuning import Tuning
 from bncompile.runtime.backends.costs import Costs
-from tests.networks import random_network
+from tests.networks import chain, random_network
 from tests.targets.onnx_runtime import OnnxModel
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -28,6 +28,7 @@ PUMP, RISKS = EXAMPLES / "pump.bif", EXAMPLES / "reliability/risks.csv"
 ALL_DENSE = Tuning(costs=Costs(0, 1, 0, 0, 0), small_step=0)
 SOME_DENSE = Tuning(costs=Costs(0, 1, 0, 0, 0), small_step=12)
 FINE = {"max_lanes": 7, "tile_cells": 200, "padding_cells": 0, "matrix_terms": 0}
+LADDERS = {"max_lanes": 7, "least_rungs": 2}
 
 
 def written(source, folder, **options):
@@ -70,7 +71,7 @@ def enumerated_in_logs(network, row):
     return total, np.concatenate(posteriors) + (math.nan if total == -math.inf else 0)
 
 
-@pytest.mark.parametrize("tuning", [{}, FINE], ids=["usual", "fine"])
+@pytest.mark.parametrize("tuning", [{}, FINE, LADDERS], ids=["usual", "fine", "ladders"])
 @pytest.mark.parametrize(
     "options",
     [
@@ -101,7 +102,7 @@ def test_pruned_models_agree_with_python_though_some_of_their_steps_read_no_evid
     options = {"planner": rng.choice(["auto", "pearl"]), "tuning": [ALL_DENSE, SOME_DENSE][seed // 8]}
     reference = bncompile.compile(network, targets=target, observed=observed, effort=0, **options)
     cases = random_cases(list(map(len, reference.VARIABLES.values())), 20)
-    assert_agrees(OnnxModel.of(reference.compiled, **FINE), reference, cases)
+    assert_agrees(OnnxModel.of(reference.compiled, **[FINE, LADDERS][seed // 2 % 2]), reference, cases)
 
 
 @pytest.mark.parametrize("shape", [(2, 3, 5), (5, 3, 2)])
@@ -211,6 +212,19 @@ def test_pieces_take_a_loop_and_no_room_in_the_file():
     cut, whole = (Compilation(network, Options(planner=own, effort=0), ONNX).compiled for own in ("pearl", "auto"))
     assert cut.variants[0].circuit.pieces >= 32
     assert len(writer.onnx_model(cut, (), "")) < 4 * len(writer.onnx_model(whole, (), ""))
+
+
+def test_a_deep_circuit_takes_loops_and_few_operators():
+    def operators(graph):
+        return sum(1 + sum(operators(attribute.g) for attribute in node.attribute) for node in graph.node)
+
+    reference = bncompile.compile(chain(1200), planner="pearl")
+    data = writer.onnx_model(reference.compiled, (), "")
+    assert len(list(reference.compiled.variants[0].circuit.levels())) >= 1200
+    assert operators(onnx.load_from_string(data).graph) < 1200
+    cases = np.vstack([random_cases(reference.network.sizes, 3, share=share) for share in (0.1, 1)])
+    assert reference.score_samples(cases).min() < -800
+    assert_agrees(OnnxModel(data), reference, cases)
 
 
 def test_a_model_past_the_limit_is_refused_however_late_that_shows(monkeypatch):

@@ -5,7 +5,7 @@ import numpy as np
 from bncompile.codegen.onnx.arithmetic import Linear
 from bncompile.codegen.onnx.graph import DOUBLE, Tensor
 from bncompile.codegen.onnx.products import product
-from bncompile.codegen.onnx.program import CONSTANTS, INDICATORS, SELECTORS, Pool, Program, Rows, Sums
+from bncompile.codegen.onnx.program import CONSTANTS, INDICATORS, SELECTORS, Climb, Pool, Program, Rows, Sums
 from bncompile.runtime.backends.phases import Phase
 from bncompile.runtime.circuit import Floats, runs
 
@@ -53,6 +53,8 @@ class _Evaluation:
                 result = self._pool(step)
             elif isinstance(step, Sums):
                 result = self._sums(step)
+            elif isinstance(step, Climb):
+                result = self._climb(step)
             else:
                 left, right = self._rows(step.left.cells), self._rows(step.right.cells)
                 result = product(self._arithmetic, step, left, right, self._program.lanes)
@@ -73,9 +75,24 @@ class _Evaluation:
             sums.append(graph.reshape(arithmetic.small_matmul(self._lifted(weights), self._rows(values)), 1, -1))
         return graph.reshape(graph.concat(sums, axis=1), step.nodes, -1)
 
+    def _climb(self, step: Climb) -> Tensor:
+        graph, arithmetic, ladder = self._graph, self._arithmetic, step.ladder
+        _, rungs, terms, nodes = ladder.picks.shape
+        source, fetched = self._rows(step.fetched._replace(at=None)), np.asarray(step.fetched.at)
+
+        def rung(number: Tensor, window: Tensor) -> tuple[Tensor, Tensor]:
+            known = graph.concat([window, graph.add("Gather", source, graph.add("Gather", fetched, number))])
+            left, right = (graph.add("Gather", known, graph.add("Gather", picks, number)) for picks in ladder.picks)
+            sums = graph.reshape(arithmetic.sum(arithmetic.times(left, right), terms), nodes, -1)
+            return graph.add("Slice", graph.concat([window, sums]), [nodes], [nodes + ladder.window]), sums
+
+        unread = graph.add("Gather", source, np.zeros(ladder.window, np.int32))
+        return graph.reshape(graph.scan(rungs, unread, rung), rungs * nodes, -1)
+
     def _rows(self, rows: Rows) -> Tensor:
         if rows.tensor == CONSTANTS:
-            return self._lifted(self._program.circuit.defaults[rows.at][..., None])
+            constants = self._program.circuit.defaults[:, None]
+            return self._lifted(constants if rows.at is None else constants[rows.at])
         tensor = self._tensors[rows.tensor]
         return tensor if rows.at is None else self._graph.add("Gather", tensor, rows.at)
 

@@ -88,13 +88,15 @@ class Graph:
 
     def stack(self, steps: Tensor | int, shape: Shape, body: Callable[[Tensor], Tensor]) -> Tensor:
         """Add a loop that stacks, along a new first axis, the tensor of some shape that `body` gives for each step."""
-        step = self.new_name()
-        return self.add("Loop", steps, True, body=self._loop_body(step, [], lambda: Port(body(step), shape=shape)))
+        return self._loop(steps, [], lambda step: [Port(body(step), shape=shape)])
 
     def fold(self, steps: int, start: Tensor, body: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
         """Add a loop in which `body` takes the step and its own last result, which at first is `start`."""
-        step, last = self.new_name(), self.new_name()
-        return self.add("Loop", steps, True, start, body=self._loop_body(step, [last], lambda: Port(body(step, last))))
+        return self._loop(steps, [start], lambda step, last: [Port(body(step, last))])
+
+    def scan(self, steps: int, start: Tensor, body: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]) -> Tensor:
+        """Add a loop that does both: `body` gives what it takes at the next step, and then what is stacked."""
+        return self._loop(steps, [start], lambda step, last: list(map(Port, body(step, last))))
 
     def choose(self, condition: Tensor, then: Callable[[], Tensor], otherwise: Callable[[], Tensor]) -> Tensor:
         """Add a branch, of which only one side runs."""
@@ -113,10 +115,18 @@ class Graph:
             model.graph.initializer.append(numpy_helper.from_array(values, name))
         return bytes(model.SerializeToString(deterministic=True))
 
-    def _loop_body(self, step: Tensor, carried: Sequence[Tensor], build: Callable[[], Port]) -> GraphProto:
-        goes_on = Port(self.new_name(), BOOL, ())
-        inputs = [Port(step, INT64, ()), goes_on, *map(Port, carried)]
-        return self._body(inputs, lambda: [goes_on._replace(name=self.add("Identity", goes_on.name)), build()])
+    def _loop(self, steps: Tensor | int, starts: Sequence[Tensor], build: Callable[..., Sequence[Port]]) -> Tensor:
+        """Add a loop whose body is built from the step and the carried tensors, and return its last result."""
+        step, goes_on = Port(self.new_name(), INT64, ()), Port(self.new_name(), BOOL, ())
+        carried = [self.new_name() for _ in starts]
+
+        def outputs() -> list[Port]:
+            return [goes_on._replace(name=self.add("Identity", goes_on.name)), *build(step.name, *carried)]
+
+        body = self._body([step, goes_on, *map(Port, carried)], outputs)
+        results = [self.new_name() for _ in body.output[1:]]
+        self.define(results, "Loop", steps, True, *starts, body=body)
+        return results[-1]
 
     def _body(self, inputs: Sequence[Port], build: Callable[[], Sequence[Port]]) -> GraphProto:
         outer, self._nodes = self._nodes, []

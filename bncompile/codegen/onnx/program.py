@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bncompile.codegen.onnx.ladders import Ladder, with_ladders
 from bncompile.codegen.onnx.tiles import tiles_of
 from bncompile.codegen.onnx.tuning import OnnxTuning
 from bncompile.runtime.backends.numpy.schedule import DenseStep, Stage, schedule
@@ -49,6 +50,14 @@ class Sums(NamedTuple):
     """The weights, of shape (groups, nodes, terms), and what they weigh, by an index of shape (groups, terms)."""
 
 
+class Climb(NamedTuple):
+    """A step that loops over the rungs of a ladder."""
+
+    out: int
+    ladder: Ladder
+    fetched: Rows
+
+
 class Table(NamedTuple):
     """An operand of a dense block, with its axes in the order in which they lie."""
 
@@ -73,7 +82,7 @@ class Product(NamedTuple):
     columns: Axes
 
 
-Step = Pool | Sums | Product
+Step = Pool | Sums | Climb | Product
 
 
 class Program(NamedTuple):
@@ -98,9 +107,11 @@ def program_of(circuit: Circuit, lanes: int, tuning: OnnxTuning) -> Program:
     scheduled = schedule(circuit, lanes, one_stage_a_depth)
     writer = _Writer(circuit, lanes, tuning)
     for phase, steps in scheduled.phases.items():
-        for step in steps:
+        for step in with_ladders(steps, circuit.slots, lanes, tuning):
             if isinstance(step, Stage):
                 writer.add_stage(step, phase)
+            elif isinstance(step, Ladder):
+                writer.add_ladder(step, phase)
             else:
                 writer.add_block(step, phase)
     (carried,) = writer.read([scheduled.carried], Phase.PIECE)
@@ -118,7 +129,7 @@ class _Writer:
         self.fixed: set[int] = set()
         self._circuit, self._lanes, self._tuning = circuit, lanes, tuning
         self._lengths: list[int] = []
-        self._tensors, self._rows = np.full(circuit.slots, -1, np.int32), np.zeros(circuit.slots, np.int32)
+        self._tensors, self._rows = np.full((2, circuit.slots + 1), -1, np.int32)  # The last is the spare slot.
         self._whole: dict[int, tuple[int, list[int]]] = {}
         """By the first slot of a dense result: its tensor, and where each axis of that is among the block's own."""
         self.new_tensor(np.arange(len(circuit.defaults)), Phase.FIXED)
@@ -140,6 +151,10 @@ class _Writer:
         matrices = [(self._circuit.defaults[tile.weights], next(rows)) for tile in weighted]
         nodes = np.concatenate([tile.out for tile in plain] + [tile.out.ravel() for tile in weighted])
         self.phases[phase].append(Sums(self.new_tensor(nodes, phase), len(nodes), pairs, matrices))
+
+    def add_ladder(self, ladder: Ladder, phase: Phase) -> None:
+        (fetched,) = self.read([ladder.fetched], phase)
+        self.phases[phase].append(Climb(self.new_tensor(ladder.out.ravel(), phase), ladder, fetched))
 
     def add_block(self, step: DenseStep, phase: Phase) -> None:
         block, (is_left_fixed, is_right_fixed) = step.block, step.is_fixed

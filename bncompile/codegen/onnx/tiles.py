@@ -38,7 +38,7 @@ def tiles_of(stage: Stage, is_constant: Flags, lanes: int, tuning: OnnxTuning) -
     """Return tiles that hold each node of a stage once. `is_constant` tells that of each slot."""
     plain: list[Terms] = []
     weighted: list[Weighted] = []
-    for terms in _rectangles(stage):
+    for terms in rectangles(stage):
         is_plain = np.ones(len(terms.out), bool)
         for groups in _weighted(terms, is_constant, lanes, tuning):
             is_plain[groups.out - terms.out[0]] = False
@@ -49,7 +49,7 @@ def tiles_of(stage: Stage, is_constant: Flags, lanes: int, tuning: OnnxTuning) -
     return plain, weighted
 
 
-def _rectangles(stage: Stage) -> Iterator[Terms]:
+def rectangles(stage: Stage) -> Iterator[Terms]:
     """Yield the nodes that have one term, and then those of each of the stage's own tiles. Their slots are in a run."""
     lone = len(stage.products) - sum(tile.fan_in * len(tile.out) for tile in stage.tiles)
     operands = stage.operands.reshape(2, -1)

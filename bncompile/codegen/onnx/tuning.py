@@ -18,5 +18,11 @@ class OnnxTuning(NamedTuple):
     """A tensor goes into a pool whole if this share of its rows is needed there."""
     matrix_terms: int = 200
     """As many terms as take the time of starting one matrix product."""
-    max_bytes: int = (1 << 31) - 1
-    """The largest message that Protocol Buffers can hold, and so the largest model."""
+    least_rungs: int = 24
+    """A shorter run of narrow stages is not worth a loop."""
+    rung_cells: int = 1 << 16
+    """A stage is narrow if, once padded, it has no more factors times lanes than this."""
+    rung_padding: int = 8
+    """Padding may make a loop's stages up to this many times as large."""
+    max_bytes: int = (1 << 31) - (1 << 24)
+    """The largest message that Protocol Buffers can hold, less some room for the manifest."""
