@@ -1,7 +1,8 @@
 """How long the page takes to answer a click: python -m tests.bench.page [network ...]
 
 The time runs from the event of letting go of the button until the browser has laid out and painted the next frame.
-Each click observes a state or takes it back, so none can reuse the answer to the one before.
+Each click observes a state or takes it back, so none can reuse the answer to the one before. The last column is the
+processor time of the page's thread for each click, which other work on the machine does not stretch.
 """
 
 import statistics
@@ -37,6 +38,11 @@ def click_times(browser, selector):
     return browser.run("return times")
 
 
+def thread_seconds(browser):
+    metrics = browser.devtools("Performance.getMetrics")["metrics"]
+    return next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
+
+
 def rows(browser, name, folder):
     """Click a state of a leaf, with a few other leaves observed."""
     page = folder / f"{name}.html"
@@ -56,15 +62,19 @@ def rows(browser, name, folder):
         browser.open(page, "#" + urlencode({"view": view, "select": leaf, **findings}))
         if is_whole:
             browser.click("#fit")
+        browser.settle()
+        start = thread_seconds(browser)
         times = click_times(browser, selector)
-        figures = (f"{figure:.0f}" for figure in (statistics.median(times), max(times)))
+        busy = 1000 * (thread_seconds(browser) - start) / CLICKS
+        figures = (f"{figure:.0f}" for figure in (statistics.median(times), max(times), busy))
         size = f"{page.stat().st_size / 1e6:.1f}"
         yield name, size, f"{screen.width}×{screen.height}", view + ", all in sight" * is_whole, *figures
 
 
 if __name__ == "__main__":
-    header("network", "MB", "screen", "view", "median ms", "slowest ms")
+    header("network", "MB", "screen", "view", "median ms", "slowest ms", "CPU ms")
     with tempfile.TemporaryDirectory() as folder, browsing(Path(folder) / "profile") as browser:
+        browser.devtools("Performance.enable", timeDomain="threadTicks")
         for name in sys.argv[1:] or ["andes"]:
             for cells in rows(browser, name, Path(folder)):
                 row(*cells)

@@ -43,7 +43,7 @@ def test_a_small_circuit_has_every_value_and_can_be_followed(desktop, tmp_path):
     assert len(shown) > 100
     for node, figure, shift in shown:
         assert value_of(figure) == pytest.approx(values[node], rel=6e-3)
-        assert float(shift[1:] or 0) == pytest.approx(priors[node] - values[node], rel=0.06, abs=1e-9)
+        assert float(shift.lstrip("▼≈") or 0) == pytest.approx(priors[node] - values[node], rel=0.06, abs=1e-9)
 
     graph = scalar.to_networkx()
     desktop.click("#details .chip.indicator")

@@ -2,7 +2,6 @@
 
 import math
 from itertools import pairwise
-from urllib.parse import urlencode
 
 import numpy as np
 import pytest
@@ -190,17 +189,15 @@ def test_digits_are_kept_at_both_ends(desktop, tmp_path):
 
 
 def test_an_influence_diagram_is_still_and_says_so(phone, tmp_path):
-    source = PUMP.with_name("overhaul.net")
-    model = bncompile.compile(source)
-    name = next(
-        name for name in model.VARIABLES if name not in model.compiled.decisions.causes.keys() | model.DECISIONS
-    )
-    first, second, *_ = model.VARIABLES[name]
-    phone.open(written(tmp_path, source, {name: first}), "#" + urlencode({"view": "list", f"is.{name}": second}))
+    source, evidence = PUMP.with_name("overhaul.net"), {"Inspect": "yes", "Report": "suspect"}
+    phone.open(written(tmp_path, source, evidence), "#view=list&is.Bearing=worn")
     assert "fixed" in phone.text("#notice") and "best policy" in phone.text("#details .excuse")
-    assert float(phone.text(".headline")) == pytest.approx(model.expected_utility({name: first}))
-    observe(phone, name, second)
-    assert_shows(phone, source, {name: first})
+    assert float(phone.text(".headline")) == pytest.approx(bncompile.compile(source).expected_utility(evidence))
+    observe(phone, "Bearing", "good")
+    assert_shows(phone, source, evidence)
+    phone.click("[data-view=circuit]")
+    root, shift = phone.texts(".chip.node .value > span")
+    assert math.log(float(root)) == pytest.approx(log_total(phone), abs=6e-3) and shift == f"▼{1 - float(root):.2g}"
 
 
 def test_a_heavy_model_is_still_and_says_why(desktop, tmp_path, monkeypatch):

@@ -46,8 +46,8 @@ export function shiftOf(posterior, prior, state) {
   const isLikely = posterior[state] > 0.5 && prior[state] > 0.5;
   const [now, before] = [posterior, prior].map((own) => (isLikely ? restOf(own, state) : own[state]));
   const size = Math.abs(now - before);
-  const text = formatNumber(size, size < 0.01 ? 1 : 2);
-  return describedShift(now > before !== isLikely, size / Math.max(now, before), text === "1" ? "≈1" : text);
+  const isUp = isLikely ? now < before : now > before;
+  return describedShift(isUp, size / Math.max(now, before), formatNumber(size, size < 0.01 ? 1 : 2));
 }
 
 /** Returns the same for two values that are given as logarithms. */
@@ -60,5 +60,6 @@ export function shiftOfLogs(now, before) {
 
 function describedShift(isUp, share, size) {
   if (!(share > NOISE)) return NO_SHIFT;
-  return { text: `${isUp ? "▲" : "▼"}${size}`, kind: share < SLIGHT ? "slight" : isUp ? "up" : "down" };
+  const text = `${isUp ? "▲" : "▼"}${size === "1" ? "≈1" : size}`;
+  return { text, kind: share < SLIGHT ? "slight" : isUp ? "up" : "down" };
 }

@@ -17,6 +17,7 @@ class Evaluation {
     if (findings === this.findings && piece === this.piece) return this;
     Object.assign(this, { findings, piece });
     const inputs = this.program.inputs.slice(0, this.circuit.firstConstant);
+    if (findings.size > 0) inputs.set(this.circuit.policies.entries, this.circuit.policies.first);
     let bound = 1;
     for (const [item, weights] of findings) {
       inputs.set(weights, item.indicators.first);

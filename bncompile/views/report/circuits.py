@@ -160,7 +160,9 @@ def _evaluation(variant: Variant, slots: Ints, inspection: Inspection) -> dict[s
     """
     circuit, engine = variant.circuit, inspection.model.engine
     defaults, parameters = circuit.defaults.copy(), circuit.inputs["parameters"]
-    defaults[as_index(parameters)] = engine.encoder.case(inspection.evidence).parameters  # These hold any policies.
+    defaults[as_index(parameters)] = engine.encoder.case(None).parameters
+    # Those of an influence diagram hold its best policies, which depend on the evidence.
+    policies = engine.encoder.case(inspection.evidence).parameters.tolist() if inspection.network.is_diagram else []
     end = max([parameters.stop, *(selector.stop for selector in circuit.selectors)])
     inputs = {"indicators": range(FIRST_INDICATOR, end), "parameters": range(end, end)}
     one_piece = circuit._replace(defaults=defaults, inputs=inputs, selectors=())
@@ -169,6 +171,7 @@ def _evaluation(variant: Variant, slots: Ints, inspection: Inspection) -> dict[s
     return {
         "tunable": literal(tunable),
         "selectors": literal([[selector.start, len(selector)] for selector in circuit.selectors]),
+        "policies": record(first=literal(parameters.start), entries=literal(policies)),
         "firstConstant": literal(end),
         "places": _packed(bytecode.numbering.locate(slots)),
         "program": program_data(variant._replace(circuit=one_piece), bytecode),
