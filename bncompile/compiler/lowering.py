@@ -1,9 +1,10 @@
 """Lowers a network to the plain factors that a circuit multiplies, leaving out those that cannot matter."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from bncompile.base.walks import reached
 from bncompile.compiler.noisy_max import chain, is_factored, may_underflow
 from bncompile.compiler.scaling import scaled
 from bncompile.compiler.states import Possible, possible_states, restricted
@@ -146,15 +147,3 @@ def ancestral(network: Network, needed: Iterable[int]) -> list[int]:
     """Return the needed variables and their ancestors. The others are barren: their tables sum to one."""
     starts = set(needed) or {network.parents.index(())}  # A plan needs something to multiply.
     return sorted(reached(starts, network.parents.__getitem__))
-
-
-def reached(starts: Iterable[int], neighbours: Callable[[int], Iterable[int]]) -> set[int]:
-    """Return the starts, and all that can be reached from them."""
-    found = set(starts)
-    pending = list(found)
-    while pending:
-        for neighbour in neighbours(pending.pop()):
-            if neighbour not in found:
-                found.add(neighbour)
-                pending.append(neighbour)
-    return found

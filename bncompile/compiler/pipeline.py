@@ -146,9 +146,9 @@ class Compilation:
         return self._variant(circuit, graph)._replace(queries=names)
 
     def _utility_variant(self) -> Variant:
-        from bncompile.compiler.decisions.utility import scaled_utilities, with_total
+        from bncompile.compiler.decisions.utility import with_total
 
-        parts = scaled_utilities(self.network.utilities).parts
+        parts = self.request.payoffs
         graph = with_total(self._lower(self.network, read=frozenset(v for part in parts for v in part.scope)), parts)
         build = partial(
             network_circuit, self.request, graph, self.platform.costs, queries={graph.variables[-1]: UTILITY}

@@ -11,7 +11,7 @@ from bncompile.compiler.noisy_max import is_factored
 from bncompile.compiler.options import NameList
 from bncompile.compiler.subject import Subject
 from bncompile.errors import CompileError
-from bncompile.ir import Gate, Scope
+from bncompile.ir import Factor, Gate, Scope
 from bncompile.ir.factors import AnyFactor
 from bncompile.ir.temporal import needs_unrolling
 from bncompile.runtime.compiled import PAYOFFS, UTILITY, Decisions, indicator_slots
@@ -45,6 +45,8 @@ class Request:
     """The gates that cannot be observed, even where any variable can."""
     decisions: Decisions | None = None
     """What the runtime must know of an influence diagram, once its decisions have their tables."""
+    payoffs: tuple[Factor, ...] = ()
+    """The utilities of that diagram, scaled as `decisions` says. Each table has a last axis for the `PAYOFFS`."""
 
     @classmethod
     def of(cls, subject: Subject) -> "Request":

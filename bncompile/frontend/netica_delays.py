@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 
+from bncompile.base.walks import reached
 from bncompile.errors import CompileError
 from bncompile.frontend.attributes import Attribute
 from bncompile.frontend.builder import Family
@@ -59,11 +60,7 @@ class Delays:
         for child, parents in enumerate(network.parents):
             for parent in parents:
                 children[parent].append(child)
-        plate, pending = set(self._changing), list(self._changing)
-        while pending:
-            new = [child for child in children[pending.pop()] if child not in plate]
-            plate.update(new)
-            pending += new
+        plate = reached(self._changing, children.__getitem__)
         roles = tuple(Role.PLATE if v in plate else Role.STATIC for v in range(len(children)))
         return replace(network, temporal=Temporal(roles, tuple(self._transitions)))
 

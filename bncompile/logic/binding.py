@@ -14,6 +14,7 @@ from operator import attrgetter
 from typing import Any
 
 from bncompile.base.files import FilePath
+from bncompile.base.walks import reached
 from bncompile.errors import CompileError
 from bncompile.frontend.graphs import from_networkx, parse_topology
 from bncompile.frontend.graphs.tables import with_vertices
@@ -236,10 +237,6 @@ def _carried(bindings: Iterable[_Binding]) -> set[str]:
 
 def _stray_variables(network: Network, carried: Collection[str]) -> dict[str, None]:
     """Return, in order, the variables that are neither carried nor a cause of one that is."""
-    pending = [network.positions[name] for name in carried]
-    reached = set(pending)
-    while pending and network.directed:
-        causes = set(network.parents[pending.pop()]) - reached
-        reached |= causes
-        pending += causes
-    return {name: None for name, position in network.positions.items() if position not in reached}
+    starts = {network.positions[name] for name in carried}
+    relevant = reached(starts, network.parents.__getitem__) if network.directed else starts
+    return {name: None for name, position in network.positions.items() if position not in relevant}

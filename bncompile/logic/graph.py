@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from bncompile.ir import Network
 from bncompile.ir.topology import spelling_key
+from bncompile.runtime.names import grouped_names
 
 Bools = NDArray[np.bool_]
 Mask = bytes
@@ -122,10 +123,7 @@ class Universe:
 
     @cached_property
     def _spellings(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for label in self.labelled:
-            found.setdefault(spelling_key(label), []).append(label)
-        return found
+        return grouped_names(self.labelled, spelling_key)
 
     def certain(self, mask: Mask) -> list[int]:
         """Return the elements of which the mask holds in every state."""

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, lru_cache
 
 from .errors import InputError
-from .names import Resolver, fold, spelling
+from .names import Resolver, fold, grouped_names, spelling
 
 SAMPLE_CELLS = 200
 """How many of a column's cells are enough to tell whether it holds states."""
@@ -44,10 +44,7 @@ class Namer:
 
     @cached_property
     def _folded(self) -> dict[str, list[str]]:
-        folded: dict[str, list[str]] = {}
-        for variable in self.variables:
-            folded.setdefault(fold(variable), []).append(variable)
-        return folded
+        return grouped_names(self.variables, fold)
 
 
 def variable_columns(

@@ -6,7 +6,7 @@ spells it, or else the one name that spells an equal value: `2.0` finds "2", and
 
 import numbers
 import re
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from enum import Enum
@@ -194,11 +194,15 @@ class Domain(Resolver):
 
 def families(queries: Iterable[str]) -> dict[str, list[str]]:
     """The queries that were written for each vertex or edge, such as `cut(Bonn)`, by their common name."""
-    members: dict[str, list[str]] = {}
-    for name in queries:
-        if "(" in name:
-            members.setdefault(name.partition("(")[0], []).append(name)
-    return members
+    return grouped_names((name for name in queries if "(" in name), lambda name: name.partition("(")[0])
+
+
+def grouped_names(names: Iterable[str], key: Callable[[str], str]) -> dict[str, list[str]]:
+    """The names that have each key, in their order."""
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        groups.setdefault(key(name), []).append(name)
+    return groups
 
 
 def state_position(variable: str, states: Sequence[str], value: object) -> int:

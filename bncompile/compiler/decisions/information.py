@@ -6,7 +6,7 @@ After Lauritzen and Nilsson, "Representing and Solving Decision Problems with Li
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
-from bncompile.compiler.lowering import reached
+from bncompile.base.walks import reached
 from bncompile.errors import CompileError
 from bncompile.ir import Network, Scope
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bncompile.compiler.decisions.information import Information
-from bncompile.compiler.decisions.utility import scaled_utilities
+from bncompile.compiler.decisions.utility import Scaled, scaled_utilities
 from bncompile.compiler.request import Request
 from bncompile.errors import CompileError, TooLarge
 from bncompile.ir import Factor, Network, Scope
@@ -24,13 +24,15 @@ def with_policies(request: Request) -> Request:
     for decision, needs in information.requisite(information.order, request.exposed).items():
         factors[decision] = _uniform_policy(network, decision, needs)
     names = tuple(network.variables[decision].name for decision in information.order)
+    utilities = scaled_utilities(network.utilities)
     return replace(
         request,
         subject=replace(subject, network=replace(network, factors=tuple(factors))),
         observed=None if request.observed is None else tuple(dict.fromkeys(request.observed + names)),
         tunable=tuple(dict.fromkeys(request.tunable + names)),
         builds_in_findings=False,
-        decisions=_described(request, information),
+        decisions=_described(request, information, utilities),
+        payoffs=tuple(utilities.parts),
     )
 
 
@@ -44,11 +46,10 @@ def _uniform_policy(network: Network, decision: int, needs: Scope) -> Factor:
     return Factor((*needs, decision), np.full(shape, 1 / shape[-1]))
 
 
-def _described(request: Request, information: Information) -> Decisions:
+def _described(request: Request, information: Information, utilities: Scaled) -> Decisions:
     subject, network, order = request.subject, request.subject.network, information.order
     names, needs = list(network.positions), information.requisite(order)
     affected = information.consequences(order)
-    utilities = scaled_utilities(network.utilities)
     causes = {names[v]: information.causes[v] for v in sorted(affected.difference(order))}
     causes |= {query: tuple(sorted(subject.variables_read(query))) for query in request.queries}
     return Decisions(
