@@ -1,13 +1,10 @@
 """`bncompile importance tree.xml top`."""
 
-import json
-import math
-
 from bncompile.api.reliability import TopEvent
 from bncompile.base.units import probability
 from bncompile.cli.findings import EvidenceFile, Findings
 from bncompile.cli.shaping import Json, NetworkFile, shaped
-from bncompile.cli.terminal import bar, print_table
+from bncompile.cli.terminal import bar, print_json, print_table
 from bncompile.cli.top_event import Top, print_probability, read_question
 from bncompile.compiler.options import Keywords
 
@@ -28,8 +25,7 @@ def command(
     event = TopEvent.for_importance(*read_question(network, top, findings, evidence_file, options))
     ranked = event.importance()
     if as_json:
-        entries = (f"{json.dumps(name)}: {_json_numbers(measures)}" for name, measures in ranked.items())
-        print(f"{{{', '.join(entries)}}}")
+        print_json(ranked)
         return
     rows = (
         (name, *(probability(measures[key]) for key in _MEASURES), bar(max(measures["fussell_vesely"], 0)))
@@ -44,9 +40,3 @@ def command(
         print("Some components share causes. Their figures are for seeing them fail, which tells of those causes too.")
     if any(measures["birnbaum"] < 0 for measures in ranked.values()):
         print("Where a figure is negative, that failure makes the top event less likely.")
-
-
-def _json_numbers(measures: dict[str, float]) -> str:
-    """JSON has no word for infinity, but its readers take a number that is too large for it."""
-    entries = (f'"{key}": {"1e999" if math.isinf(value) else repr(value)}' for key, value in measures.items())
-    return f"{{{', '.join(entries)}}}"

@@ -210,7 +210,7 @@ def test_a_stored_model_knows_what_has_failed(tmp_path):
 def test_commands(tmp_path, capsys):
     path = tree_file(tmp_path, {"a": 0.1, "b": 0.2, "c": 0.3}, g=("or", "b", "c"), top=("and", "a", "g"))
     found = json.loads(run(capsys, "importance", path, "top", "--json"), parse_constant=pytest.fail)
-    assert found["a"] == pytest.approx({"birnbaum": 0.44, "fussell_vesely": 1, "raw": 10, "rrw": math.inf})
+    assert found["a"] == pytest.approx({"birnbaum": 0.44, "fussell_vesely": 1, "raw": 10, "rrw": "inf"})
     assert run(capsys, "importance", path, "top=true").splitlines()[1].split()[:5] == ["a", "0.44", "1", "10", "inf"]
     ((names, chance),) = json.loads(run(capsys, "cut-sets", path, "top", "-k", 1, "--json"))
     assert (sorted(names), chance) == (["a", "c"], pytest.approx(0.03))
