@@ -92,3 +92,20 @@ def test_compiling_does_not_mind_that_numpy_raises_on_underflow():
     with np.errstate(all="raise"):
         model = bncompile.compile(Network(switches(2), factors, directed=False, normalised=False))
     assert model.log_probability({"x0": "off"}) == pytest.approx(math.log(2) - 600 * math.log(10))
+
+
+def test_more_variables_than_an_array_has_axes():
+    states = {f"x{i}": ["only"] for i in range(70)} | {"x3": ["a", "b"], "x50": ["a", "b"], "seen": ["a", "b"]}
+    tables = dict.fromkeys(states, (1,)) | {"x3": [0.3, 0.7], "x50": [0.6, 0.4], "seen": [[1, 0], [0, 1]]}
+    model = bncompile.compile(bncompile.Network.from_arrays(states, {"seen": ["x3"]}, tables))
+    names = list(states)[:70]
+    best, log_posterior = model.map(names)
+    assert list(best.items()) == list((dict.fromkeys(names, "only") | {"x3": "b", "x50": "a"}).items())
+    assert np.exp(log_posterior) == pytest.approx(0.42)
+    assert np.exp([log for _, log in model.explanations(9, variables=names)]) == pytest.approx([0.42, 0.28, 0.18, 0.12])
+    assert model.rank_observations(names)["seen"] == pytest.approx(-0.3 * np.log2(0.3) - 0.7 * np.log2(0.7))
+    joint = model.joint(names[:64])
+    assert joint.ndim == 64 and joint.squeeze() == pytest.approx(np.outer([0.3, 0.7], [0.6, 0.4]))
+    assert model.joint(names[:3]).tolist() == [[[1]]]
+    with pytest.raises(ValueError, match="at most 64 axes, so leave out the variables that have one state"):
+        model.joint(names)

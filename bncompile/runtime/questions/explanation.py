@@ -10,7 +10,7 @@ from ..cases import Batch, Case
 from ..engine import Engine, Names
 from ..errors import InputError
 from ..underflow import TRUSTED_POSTERIOR
-from .joint import FEW_CELLS, is_affordable, joint_table, shape_of
+from .joint import FEW_CELLS, is_affordable, shape_of, varying, varying_joint
 from .marginals import log_total
 from .search import search_map
 from .worlds import heaviest_worlds
@@ -82,21 +82,26 @@ def _modes_of_joint(engine: Engine, names: Names, case: Case, count: int) -> Exp
             f"no states of these {len(names)} variables stand out, so maximising over them while summing out "
             f"others needs its own plan: {advice}"
         )
-    table = joint_table(engine, names, case)
+    table, axes = varying_joint(engine, names, case), varying(engine, names)
     posteriors, count = table.ravel(), min(count, table.size)
+
+    def assignment(cell: int) -> dict[str, str]:
+        positions = dict(zip(axes, np.unravel_index(cell, table.shape)))
+        return {name: engine.encoder.states[name][positions.get(name, 0)] for name in names}
+
     if count == 1:  # The mode is never too small to trust, so most calls need none of the sorting below.
         mode = int(posteriors.argmax())
-        return [(_named(engine, names, map(int, np.unravel_index(mode, table.shape))), math.log(posteriors.item(mode)))]
+        return [(assignment(mode), math.log(posteriors.item(mode)))]
     least = np.partition(posteriors, -count)[-count]
     cells = np.flatnonzero(posteriors >= (least if least >= TRUSTED_POSTERIOR else 0))
     logs = np.log(np.maximum(posteriors[cells], TRUSTED_POSTERIOR))
     if (is_tiny := posteriors[cells] < TRUSTED_POSTERIOR).any():
-        columns = [engine.encoder.indicators[name] for name in names]
+        columns = [engine.encoder.indicators[name] for name in axes]
         batch = Batch(case, columns, np.array(np.unravel_index(cells[is_tiny], table.shape)))
         log_weights, _ = engine.evaluator(engine.variant(names, case.queries)).answer_batch(batch)
         logs[is_tiny] = log_weights - log_total(engine, case)
     best = [i for i in np.argsort(-logs, kind="stable")[:count].tolist() if logs[i] > -math.inf]
-    return [(_named(engine, names, map(int, np.unravel_index(cells[i], table.shape))), logs.item(i)) for i in best]
+    return [(assignment(cells[i]), logs.item(i)) for i in best]
 
 
 def _maximising_variant(engine: Engine, names: Names, case: Case) -> int | None:

@@ -10,7 +10,7 @@ from ..cases import Case
 from ..circuit import Floats, boundaries
 from ..engine import Engine, Names
 from ..errors import InputError
-from .joint import Split, is_affordable, shape_of, split_case, weighed
+from .joint import Split, is_affordable, shape_of, split_case, varying, weighed
 
 _CHUNK_CELLS = 1 << 17
 """The most posteriors to hold at a time."""
@@ -30,7 +30,7 @@ def ranked_information(
     variables = tuple(engine.compiled.variables)
     offered = [name for name in variables if name not in targets] if among is None else dict.fromkeys(among)
     candidates = tuple(name for name in offered if name not in settled)
-    fixed = tuple(name for name in dict.fromkeys(targets) if name not in settled)
+    fixed = varying(engine, tuple(name for name in dict.fromkeys(targets) if name not in settled))
     configurations = math.prod(shape_of(engine, fixed))
     # Information is symmetric, and it takes a case for each configuration of whichever side is fixed.
     if len(fixed) == 1 and len(candidates) < configurations and 0 < sum(shape_of(engine, candidates)) < configurations:

@@ -16,6 +16,8 @@ MAX_JOINT = 1 << 24
 """The most cells in a joint table."""
 MAX_JOINT_TERMS = 1 << 36
 """The most terms to evaluate for one joint table. That is some minutes of work."""
+_MAX_AXES = 64
+"""NumPy allows an array no more."""
 FEW_CELLS = 128
 """No back end runs more cases than this without the set-up of a batch."""
 
@@ -31,12 +33,28 @@ class Split(NamedTuple):
     """Those of other variables given each configuration, with the shape (states, configurations)."""
 
 
-@np.errstate(under="ignore")
 def joint_table(engine: Engine, names: Names, case: Case) -> Floats:
+    """Return the joint posterior, with an axis for each variable."""
+    table = varying_joint(engine, names, case)
+    if len(names) > _MAX_AXES:
+        raise InputError(f"an array has at most {_MAX_AXES} axes, so leave out the variables that have one state")
+    return table.reshape(shape_of(engine, names))
+
+
+def varying(engine: Engine, names: Names) -> Names:
+    """Return the variables that have more than one state, or else the first. The others would only add axes."""
+    states = engine.encoder.states
+    return tuple([name for name in names if len(states[name]) > 1]) or names[:1]
+
+
+@np.errstate(under="ignore")
+def varying_joint(engine: Engine, names: Names, case: Case) -> Floats:
+    """Return the joint posterior, with an axis for each of the variables that are `varying`."""
     if len(set(names)) < len(names):
         raise InputError(f"{max(names, key=names.count)!r} is asked for twice")
     if not names:
         raise InputError("name at least one variable")
+    names = varying(engine, names)
     shape = shape_of(engine, names)
     cells = math.prod(shape)
     if engine.shortcut and cells <= MAX_JOINT:
