@@ -174,7 +174,7 @@ def _risks(how: Reading) -> Network | None:
 
     if how.risks is None:
         return None
-    if isinstance(how.risks, Mapping):
+    if isinstance(how.risks, Mapping) or getattr(how.risks, "ndim", None) == 1:  # The second is a pandas Series.
         return independent_risks((spelling(name), spelling(value), None) for name, value in how.risks.items())
     if not isinstance(how.risks, str | os.PathLike):
         return as_network(how.risks)

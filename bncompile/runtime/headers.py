@@ -25,9 +25,9 @@ StateTest = Callable[[int, str], Sequence[bool]]
 class DoubtfulColumn(InputError):
     """A column that may or may not be a variable's. The caller adds how to say which."""
 
-    def __init__(self, doubt: str, column: int = 0) -> None:
+    def __init__(self, doubt: str, column: int = 0, meant: str = "") -> None:
         super().__init__(doubt)
-        self.column = column
+        self.column, self.meant = column, meant
 
 
 class Namer:
@@ -71,7 +71,7 @@ def variable_columns(
     for column in others:
         alike, loosely_alike = _lookalikes(spelling(headers[column])[:100], absent)
         if near := alike or [variable for variable in loosely_alike if _holds_states(are_states(column, variable))]:
-            raise DoubtfulColumn(f"is nearly named like the variable {near[0]!r}", column)
+            raise DoubtfulColumn(f"is nearly named like the variable {near[0]!r}", column, near[0])
     return columns
 
 

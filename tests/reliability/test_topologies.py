@@ -8,6 +8,7 @@ import re
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 
 import bncompile
@@ -197,3 +198,60 @@ def test_published_topologies_against_the_spanning_trees(name):
     log_trees = np.linalg.slogdet(nx.laplacian_matrix(graph, weight=None).toarray()[1:, 1:])[1]
     found = bncompile.infer(path, "all", {"all": True}, query=ALL, availability=1e-12).log_probability
     assert found == pytest.approx(log_trees + (len(graph) - 1) * np.log(1e-12), abs=1e-8)
+
+
+THROUGH = "all = linked(a, c, {v | true(v)}, {edge e | true(e)})"
+LINE = "source,target,availability,risks\na,b,0.9,storm\nb,c,0.9,\n"
+
+
+def through(source, **options):
+    return bncompile.infer(source, "all", query=THROUGH, **options).marginals["all"]["true"]
+
+
+@pytest.mark.parametrize("header", ["availabilty", "Availability (%)", "avail", "unavailability"])
+def test_a_slip_in_a_header_makes_nothing_infallible(tmp_path, header):
+    sites = saved(tmp_path, "sites.csv", f"id,{header}\nb,0.5\n")
+    with pytest.raises(CompileError, match="the vertices have no attribute 'availability', but have"):
+        through(saved(tmp_path, "line.csv", LINE), vertices=sites, risks={"storm": 0.5})
+    with pytest.raises(CompileError, match="the edges have no attribute 'availability', but have"):
+        through(saved(tmp_path, "line.csv", f"source,target,{header}\na,b,0.5\nb,c,0.5\n"), availability=0.9)
+
+
+def test_a_slip_in_the_header_of_risks(tmp_path):
+    line = saved(tmp_path, "line.csv", LINE)
+    for header in "risk", "shared risks":
+        with pytest.raises(CompileError, match="the vertices have no attribute 'risks'"):
+            through(line, vertices=saved(tmp_path, "sites.csv", f"id,{header}\nb,storm\n"), risks={"storm": 0.5})
+    others = saved(tmp_path, "sites.csv", "id,links,available since\nb,2,May\n")
+    assert through(line, vertices=others, risks=pd.Series({"storm": 0.5})) == pytest.approx(0.405)
+
+
+def test_vertices_keep_their_availability_where_only_edges_have_the_named_attribute(tmp_path):
+    line = saved(tmp_path, "line.csv", "source,target,availability,up\na,b,0.1,0.9\nb,c,0.1,0.9\n")
+    sites = saved(tmp_path, "sites.csv", "id,availability\nb,0.5\n")
+    assert through(line, vertices=sites, availability="up") == pytest.approx(0.405)
+
+
+def test_the_defaults_of_a_graph_that_networkx_has_read(tmp_path):
+    graph = nx.Graph(edge_default={"availability": 0.5}, node_default={"availability": 0.8})
+    graph.add_nodes_from("ac", availability=1.0)
+    graph.add_edges_from([("a", "b"), ("b", "c", {"availability": 0.9})])
+    nx.write_graphml(graph, path := tmp_path / "line.graphml")
+    assert [through(path), through(nx.read_graphml(path))] == pytest.approx([0.36, 0.36])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("source,target,Type\na,b,Undirected\nb,c,Directed\n", ":3: the graph mixes directed and undirected"),
+        ("source,target,km,KM\na,b,1,1\nb,c,1,2\n", ":3: there are two columns named 'km', which differ"),
+    ],
+)
+def test_rows_that_could_be_read_in_two_ways(tmp_path, text, message):
+    with pytest.raises(CompileError, match=message):
+        through(saved(tmp_path, "line.csv", text), availability=0.9)
+
+
+def test_vertices_come_from_a_file(tmp_path):
+    with pytest.raises(CompileError, match="--vertices takes the path of a CSV, and not a dict"):
+        through(saved(tmp_path, "line.csv", LINE), vertices={"b": {"availability": 0.5}})

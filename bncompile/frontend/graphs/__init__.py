@@ -21,14 +21,16 @@ def parse_topology(text: str, distinct_names: Collection[str] = ()) -> Topology:
 
 
 def from_networkx(graph: Any) -> Topology:
-    vertices = [Item(spelling(node), _as_text(attributes)) for node, attributes in graph.nodes(data=True)]
+    # NetworkX keeps the defaults of a GraphML file beside the graph, and not on its elements.
+    node_default, edge_default = (_as_text(graph.graph.get(key, {})) for key in ("node_default", "edge_default"))
+    vertices = [Item(spelling(node), node_default | _as_text(own)) for node, own in graph.nodes(data=True)]
     if graph.is_multigraph():
         keyed_edges = graph.edges(keys=True, data=True)
     else:
         keyed_edges = ((tail, head, None, attributes) for tail, head, attributes in graph.edges(data=True))
     edges = []
     for tail, head, key, attributes in keyed_edges:
-        texts = _as_text(attributes)
+        texts = edge_default | _as_text(attributes)
         # NetworkX numbers parallel edges itself, so only a key that is text is an id.
         edge_id = key if isinstance(key, str) else texts.pop("id", "")
         edges.append(Item(edge_id, texts, ends=(spelling(tail), spelling(head))))

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from itertools import count
+from itertools import count, islice
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from bncompile.errors import CompileError
 from bncompile.ir import Factor, Network, NoisyMax, Variable
 from bncompile.ir.topology import LIST_SEPARATOR, Item, Topology
 from bncompile.ir.validate import suggestion
+from bncompile.runtime.headers import SAMPLE_CELLS, DoubtfulColumn, Namer, variable_columns
 from bncompile.runtime.names import Domain, fold, spelling
 
 STATES = DOWN, UP = ("false", "true")
@@ -39,7 +40,10 @@ def failure_network(topology: Topology, name: str, availability: float | str | N
     """Return the network of a topology. In the copy of the topology that it keeps, each element names its variable."""
     attribute, default = _availability_option(availability, topology)
     items = [*topology.vertices, *_with_distinct_ids(topology)]
-    causes = [_causes(item, attribute, default if item.ends else None) for item in items]
+    causes = [
+        *_causes_of_kind(topology.vertices, attribute, None, risks),
+        *_causes_of_kind(items[len(topology.vertices) :], attribute, default, risks),
+    ]
     if risks is not None and risks.temporal is not None:
         raise CompileError(
             "the network of --risks is temporal; save an ordinary one of it with --unroll N -o risks.xdsl"
@@ -103,6 +107,36 @@ def _availability_option(given: float | str | None, topology: Topology) -> tuple
         hint = suggestion(fold(text), sorted(known))
         raise CompileError(f"--availability is {text!r}, which is neither a number nor an attribute of the graph{hint}")
     return fold(text), None
+
+
+def _causes_of_kind(
+    items: Sequence[Item], attribute: str, default: Decimal | None, risks: Network | None
+) -> list[_Causes]:
+    """Return the causes of all vertices, or of all edges. If none has the attribute, they keep `availability`."""
+    names = list(dict.fromkeys(name for item in items for name in item.attributes))
+    attribute = attribute if attribute in names else "availability"
+    _check_spelling(items, names, attribute, risks)
+    return [_causes(item, attribute, default) for item in items]
+
+
+def _check_spelling(items: Sequence[Item], names: Sequence[str], attribute: str, risks: Network | None) -> None:
+    """Refuse an attribute that is nearly named like one that is absent, since its elements would never fail."""
+    wanted = [attribute, "risks"] if risks else [attribute]
+
+    def are_values(column: int, meant: str) -> list[bool]:
+        cells = islice(filter(None, (item.attributes.get(names[column]) for item in items)), SAMPLE_CELLS)
+        if risks and meant == "risks":
+            return [cell.partition(LIST_SEPARATOR)[0].strip() in risks.positions for cell in cells]
+        return [bool(_NUMBER.fullmatch(cell.strip())) for cell in cells]
+
+    try:
+        variable_columns(dict(enumerate(names)), Namer(wanted), wanted, are_values)
+    except DoubtfulColumn as doubt:
+        kind = "edges" if items[0].ends else "vertices"
+        raise CompileError(
+            f"the {kind} have no attribute {doubt.meant!r}, but have {names[doubt.column]!r}, which would be ignored; "
+            f"spell it {doubt.meant!r}, or give it a name that is less alike"
+        ) from None
 
 
 def _causes(item: Item, attribute: str, default: Decimal | None) -> _Causes:

@@ -1,5 +1,6 @@
 """Reads the CSV files of a topology: its edges, and the attributes of its vertices."""
 
+import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -31,7 +32,7 @@ def parse_edges(text: str, distinct_names: Collection[str]) -> Topology:
         raise CompileError(cause, line=1)
     vertices: dict[str, Item] = {}
     spellings: dict[str, str] = {}
-    edges = []
+    edges, directions = [], set()
     for line, attributes in rows:
         for column in ENDS:
             name = attributes.get(column)
@@ -46,14 +47,18 @@ def parse_edges(text: str, distinct_names: Collection[str]) -> Topology:
             vertices[name] = Item(name, {}, line)
         ends = tuple(attributes.pop(column) for column in ENDS)
         edges.append(Item(attributes.pop("id", ""), attributes, line, ends))
-    is_undirected = {fold(edge.attributes.get("type", "")) for edge in edges} == {"undirected"}  # As Gephi says it.
-    return Topology(list(vertices.values()), edges, directed=not is_undirected)
+        directions.add(fold(attributes.get("type", "")) != "undirected")  # As Gephi says it.
+        if len(directions) > 1:
+            raise CompileError("the graph mixes directed and undirected edges; make their types alike", line=line)
+    return Topology(list(vertices.values()), edges, directed=False not in directions)
 
 
 def with_vertices(topology: Topology, path: FilePath | None, encoding: str | None) -> Topology:
     """Give vertices the attributes in a CSV, if there is one. It knows each by its id, or by a label of its own."""
     if path is None:
         return topology
+    if not isinstance(path, str | os.PathLike):
+        raise CompileError(f"--vertices takes the path of a CSV, and not a {type(path).__name__}")
     with reading(path):
         return _with_rows(topology, read_text(path, encoding))
 
@@ -114,7 +119,17 @@ def _rows_below(first: Row, header: list[str], text: str, separator: str) -> Rec
         if any(cells[len(header) :]):
             cause = "the row has more cells than the header; quote a cell that holds a separator"
             raise CompileError(cause, line=row.line)
-        yield row.line, dict(zip(header, cells + [""] * len(header)))
+        yield row.line, _record(header, cells, row.line)
+
+
+def _record(header: list[str], cells: list[str], line: int) -> dict[str, str]:
+    """Return the cells of a row by column. Columns of one name, as a join leaves them, must not disagree."""
+    record = dict.fromkeys(header, "")
+    for column, cell in zip(header, cells):
+        if column and cell and record[column] not in ("", cell):
+            raise CompileError(f"there are two columns named {column!r}, which differ; rename one", line=line)
+        record[column] = cell or record[column]
+    return record
 
 
 def _known_columns(required: Sequence[str], cells: Sequence[str]) -> KnownColumns:
