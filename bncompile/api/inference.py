@@ -11,10 +11,9 @@ from bncompile.api.explaining import likeliest_assignments, likeliest_worlds
 from bncompile.api.watching import one_off_model
 from bncompile.compiler.exposure import in_parts
 from bncompile.compiler.options import Keywords, NameList, Options
-from bncompile.compiler.request import Request, resolved_evidence, variables_named
+from bncompile.compiler.request import Request, under_actions, variables_named
 from bncompile.compiler.subject import Subject
 from bncompile.errors import CompileError
-from bncompile.ir.interventions import intervened
 from bncompile.runtime.backends.numpy.interpreter import Interpreter
 from bncompile.runtime.compiled import TRUTH_STATES
 from bncompile.runtime.errors import ImpossibleEvidence
@@ -75,7 +74,7 @@ def infer(
     set's MAP. `explain`, `conflict`, `explanations` and `rank` add what those calls of a model give for `variables`;
     `among` and `costs` imply `rank`. With a Dask `client`, its workers sum the pieces of a conditioned circuit.
     """
-    subject = _under_actions(Subject.read(source, Options(**options)), do)
+    subject = under_actions(Subject.read(source, Options(**options)), do)
     request = replace(Request.of(subject).under_evidence(evidence), tunable=(), builds_in_findings=True)
     named = variables_named(variables, subject, "target")
     rank = rank or among is not None or bool(costs)
@@ -138,13 +137,3 @@ def _explanations(request: Request, named: tuple[str, ...], count: int, client: 
 
 def _in_file_order(subject: Subject, names: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(filter(set(names).__contains__, subject.states))
-
-
-def _under_actions(subject: Subject, actions: Evidence) -> Subject:
-    """Return the subject under Pearl's do()."""
-    network, states = subject.network, {}
-    for name, state in resolved_evidence(subject, actions, "--do").items():
-        if name in subject.queries:
-            raise CompileError(f"--do: {name!r} is a query, and only a variable can be set")
-        states[network.positions[name]] = subject.vocabulary.domain(name).position(state)
-    return replace(subject, network=intervened(network, states)) if states else subject

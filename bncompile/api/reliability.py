@@ -9,7 +9,7 @@ from bncompile.compiler.failures import is_event, is_function
 from bncompile.compiler.lowering import ancestral
 from bncompile.compiler.options import Keywords, Options
 from bncompile.compiler.pipeline import Compilation
-from bncompile.compiler.request import Request, variables_named
+from bncompile.compiler.request import Request, under_actions, variables_named
 from bncompile.compiler.subject import Subject
 from bncompile.errors import CompileError
 from bncompile.runtime.backends.numpy.backend import NumpyBackend
@@ -90,16 +90,29 @@ def _resolved(subject: Subject, variable: Any, state: Any) -> tuple[str, str]:
 
 
 def importance(
-    source: Any, variable: Any, state: Any = None, evidence: Evidence = None, **options: Unpack[Keywords]
+    source: Any,
+    variable: Any,
+    state: Any = None,
+    evidence: Evidence = None,
+    *,
+    do: Evidence = None,
+    **options: Unpack[Keywords],
 ) -> Importances:
     """Return what `Model.importance` does, compiling only what it needs. The state is true by default."""
-    request = Request.of(Subject.read(source, Options(**options))).under_evidence(evidence)
+    request = Request.of(under_actions(Subject.read(source, Options(**options)), do)).under_evidence(evidence)
     return TopEvent.for_importance(request, variable, state).importance()
 
 
 def cut_sets(
-    source: Any, variable: Any, state: Any = None, k: int = 20, evidence: Evidence = None, **options: Unpack[Keywords]
+    source: Any,
+    variable: Any,
+    state: Any = None,
+    k: int = 20,
+    evidence: Evidence = None,
+    *,
+    do: Evidence = None,
+    **options: Unpack[Keywords],
 ) -> list[CutSet]:
     """Return what `Model.cut_sets` does, compiling only what it needs. The state is true by default."""
-    request = Request.of(Subject.read(source, Options(**options))).under_evidence(evidence)
+    request = Request.of(under_actions(Subject.read(source, Options(**options)), do)).under_evidence(evidence)
     return TopEvent.for_cut_sets(request, variable, state).cut_sets(k)

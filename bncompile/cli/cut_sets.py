@@ -7,7 +7,7 @@ from typer import Option
 
 from bncompile.api.reliability import TopEvent
 from bncompile.base.units import probability
-from bncompile.cli.findings import EvidenceFile, Findings
+from bncompile.cli.findings import Actions, EvidenceFile, Findings
 from bncompile.cli.shaping import Json, NetworkFile, shaped
 from bncompile.cli.terminal import print_table
 from bncompile.cli.top_event import Top, print_probability, read_question
@@ -21,12 +21,13 @@ def command(
     count: Annotated[int, Option("-k", metavar="N", min=1, help="How many to list.")] = 20,
     findings: Findings = None,
     evidence_file: EvidenceFile = None,
+    do: Actions = None,
     as_json: Json = False,
     *,
     options: Keywords,
 ) -> None:
     """List the likeliest minimal sets of events whose failure brings a top event about."""
-    event = TopEvent.for_cut_sets(*read_question(network, top, findings, evidence_file, options))
+    event = TopEvent.for_cut_sets(*read_question(network, top, findings, evidence_file, do, options))
     found = event.cut_sets(count)
     if as_json:
         print(json.dumps(found))

@@ -13,6 +13,7 @@ Findings = Annotated[
     list[str] | None,
     Option("--evidence", "-e", metavar="A=x", help="A finding A=x, a choice A=x,y or a likelihood A=x:0.8,y:0.2."),
 ]
+Actions = Annotated[list[str] | None, Option("--do", metavar="A=x", help="Intervene: set A, and cut its parents off.")]
 EvidenceFile = Annotated[Path | None, Option(metavar="FILE", help="Evidence as JSON, or as a UAI .evid.")]
 
 

@@ -2,7 +2,7 @@
 
 from bncompile.api.reliability import TopEvent
 from bncompile.base.units import probability
-from bncompile.cli.findings import EvidenceFile, Findings
+from bncompile.cli.findings import Actions, EvidenceFile, Findings
 from bncompile.cli.shaping import Json, NetworkFile, shaped
 from bncompile.cli.terminal import bar, print_json, print_table
 from bncompile.cli.top_event import Top, print_probability, read_question
@@ -17,12 +17,13 @@ def command(
     top: Top,
     findings: Findings = None,
     evidence_file: EvidenceFile = None,
+    do: Actions = None,
     as_json: Json = False,
     *,
     options: Keywords,
 ) -> None:
     """Rank events, links and risks by how much they matter to a top event."""
-    event = TopEvent.for_importance(*read_question(network, top, findings, evidence_file, options))
+    event = TopEvent.for_importance(*read_question(network, top, findings, evidence_file, do, options))
     ranked = event.importance()
     if as_json:
         print_json(ranked)

@@ -8,7 +8,7 @@ from typer import Argument, Option
 import bncompile
 from bncompile.base.units import distribution, probability, probability_from_log
 from bncompile.cli.cluster import Scheduler, Workers
-from bncompile.cli.findings import EvidenceFile, Findings, assignments, evidence, split
+from bncompile.cli.findings import Actions, EvidenceFile, Findings, assignments, evidence, split
 from bncompile.cli.shaping import Json, NetworkFile, read_first, shaped
 from bncompile.cli.terminal import bar, print_json, print_table
 from bncompile.cluster import connect
@@ -23,7 +23,7 @@ def command(
     variables: Annotated[list[str] | None, Argument(help="Variables or queries. The default is all.")] = None,
     findings: Findings = None,
     evidence_file: EvidenceFile = None,
-    do: Annotated[list[str] | None, Option(metavar="A=x", help="Intervene: set A, and cut its parents off.")] = None,
+    do: Actions = None,
     mpe: Annotated[bool, Option("--mpe", help="Print the most probable explanation.")] = False,
     explain: Annotated[bool, Option("--explain", help="Print the posteriors without each finding.")] = False,
     conflict: Annotated[bool, Option("--conflict", help="Print how much the findings disagree.")] = False,

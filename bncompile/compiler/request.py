@@ -13,6 +13,7 @@ from bncompile.compiler.subject import Subject
 from bncompile.errors import CompileError
 from bncompile.ir import Factor, Gate, Scope
 from bncompile.ir.factors import AnyFactor
+from bncompile.ir.interventions import intervened
 from bncompile.ir.temporal import needs_unrolling
 from bncompile.runtime.compiled import PAYOFFS, UTILITY, Decisions, indicator_slots
 from bncompile.runtime.errors import InputError
@@ -141,6 +142,16 @@ def resolved_evidence(subject: Subject, evidence: Evidence, option: str) -> dict
         return {name: resolved(name, finding) for name, finding in subject.vocabulary.by_name(evidence).items()}
     except InputError as error:
         raise CompileError(f"{option}: {error}") from None
+
+
+def under_actions(subject: Subject, actions: Evidence) -> Subject:
+    """Return the subject under Pearl's do()."""
+    network, states = subject.network, {}
+    for name, state in resolved_evidence(subject, actions, "--do").items():
+        if name in subject.queries:
+            raise CompileError(f"--do: {name!r} is a query, and only a variable can be set")
+        states[network.positions[name]] = subject.vocabulary.domain(name).position(state)
+    return replace(subject, network=intervened(network, states)) if states else subject
 
 
 def variables_named(listed: NameList, subject: Subject, option: str) -> tuple[str, ...]:
