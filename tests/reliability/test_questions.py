@@ -18,6 +18,7 @@ from tests.corpus import CORPUS, needs_corpus
 from tests.fault_trees import trees
 from tests.fault_trees.test_methods import METHODS
 from tests.inference.oracle import enumerate_joint
+from tests.manual import ROOT
 from tests.networks import random_network
 from tests.reliability.systems import random_fault_tree, random_topology
 
@@ -216,3 +217,17 @@ def test_commands(tmp_path, capsys):
     assert (sorted(names), chance) == (["a", "c"], pytest.approx(0.03))
     assert "P(top = true | evidence) = 0.44" in run(capsys, "cut-sets", path, "top", "-e", "a=true")
     assert "with no further failure" in run(capsys, "cut-sets", path, "top=false")
+
+
+def test_a_house_event_is_switched_for_either_question(capsys):
+    path, action = ROOT / "examples/reliability/trains.xml", ("--do", "Maintenance=true")
+    model = bncompile.compile(path, tunable="Maintenance").intervene({"Maintenance": True})
+    listed = json.loads(run(capsys, "cut-sets", path, "NoCooling", *action, "--json"))
+    found = bncompile.cut_sets(path, "NoCooling", do={"Maintenance": True})
+    assert [tuple(names) for names, _ in listed] == [names for names, _ in found]
+    assert ("Pumps[PumpA]",) in dict(found) and ("Pumps[PumpA]",) not in dict(bncompile.cut_sets(path, "NoCooling"))
+    expected = model.importance("NoCooling", True)["Grid"]
+    assert json.loads(run(capsys, "importance", path, "NoCooling", *action, "--json"))["Grid"] == pytest.approx(
+        expected
+    )
+    assert bncompile.importance(path, "NoCooling", do={"Maintenance": True})["Grid"] == pytest.approx(expected)

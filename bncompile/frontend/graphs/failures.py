@@ -135,7 +135,7 @@ def _check_spelling(items: Sequence[Item], names: Sequence[str], attribute: str,
         kind = "edges" if items[0].ends else "vertices"
         raise CompileError(
             f"the {kind} have no attribute {doubt.meant!r}, but have {names[doubt.column]!r}, which would be ignored; "
-            f"spell it {doubt.meant!r}, or give it a name that is less alike"
+            "correct its name if it means the same, and otherwise give it one that is less alike"
         ) from None
 
 
