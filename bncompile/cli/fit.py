@@ -13,17 +13,20 @@ from bncompile.api.outputs import check_output
 from bncompile.base.units import counted
 from bncompile.cli.cluster import Scheduler, Workers
 from bncompile.cli.score import CasesEncoding, Missing, SequenceColumn
-from bncompile.cli.shaping import Json, NetworkFile, shaped_by
+from bncompile.cli.shaping import Json, NetworkFile, read_first, shaped_by
 from bncompile.cli.terminal import print_json
 from bncompile.cluster import connect
-from bncompile.compiler.options import Keywords
+from bncompile.compiler.options import Keywords, Options
+from bncompile.frontend.options import ReadingKeywords
 from bncompile.learning.driver import FitKeywords
 
 _LISTED = 5
+_TEMPORAL_OUTPUTS = (".xdsl", ".py", ".npz", ".c")
+"""Any other would be refused only once the fit is done."""
 _FIELDS = ("rows", "converged", "log_likelihood", "log_likelihoods", "hidden", "impossible", "first_impossible")
 
 
-@shaped_by("planner", "effort", "max_memory", "encoding", "slices", "unroll")
+@shaped_by("planner", "effort", "max_memory", "encoding", *ReadingKeywords.__annotations__)
 def command(
     network: NetworkFile,
     cases: Annotated[Path, Argument(help="CSV, TSV or Parquet. Cells, and whole columns, may be missing.")],
@@ -47,10 +50,14 @@ def command(
     options: Keywords,
 ) -> None:
     """Fit a network's tables to a file of cases."""
-    check_output(output, [network, cases])
+    check_output(output, [network, cases, *Options(**options).inputs])
+    parsed, options = read_first(network, options)
+    if parsed.temporal is not None and output.suffix.lower() not in _TEMPORAL_OUTPUTS:
+        cause = f"the fitted network is temporal, so its suffix must be one of {', '.join(_TEMPORAL_OUTPUTS)}"
+        raise bncompile.CompileError(cause, file=str(output))
     with connect(scheduler, workers) as client:
         fitted = bncompile.fit(
-            network,
+            parsed,
             cases,
             prior=prior,
             fixed=fixed or (),

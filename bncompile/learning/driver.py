@@ -5,11 +5,11 @@ The method is EM (Dempster, Laird and Rubin), as Lauritzen applied it to Bayesia
 
 import numbers
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import reduce
-from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import numpy as np
 
@@ -25,7 +25,7 @@ from bncompile.compiler.temporal import Interface, TemporalCompilation
 from bncompile.compiler.tuning import Tuning
 from bncompile.errors import CompileError
 from bncompile.frontend.formats import network_from
-from bncompile.frontend.options import whole_number
+from bncompile.frontend.options import ReadingKeywords, whole_number
 from bncompile.ir import Floats, Network
 from bncompile.learning.cases import CaseFile, spooled
 from bncompile.learning.effects import Unfolded
@@ -55,15 +55,13 @@ Expect = Callable[[Floats, bool], Statistics]
 """The E-step over all cases, given the entries of the tables and whether the counts are wanted."""
 
 
-class FitKeywords(TypedDict, total=False):
+class FitKeywords(ReadingKeywords, total=False):
     """The fields of `Options` that apply to fitting. The cases decide what is observed and what is tunable."""
 
     planner: str
     effort: int | None
     max_memory: float | str | None
     encoding: str | None
-    slices: str | Iterable[Any] | None
-    unroll: int | None
     tuning: Tuning
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import bncompile
+from bncompile.cli import main
 from tests.learning.oracle import as_csv, assert_same_tables, holed_sample
 from tests.manual import ROOT, run_command
 
@@ -93,3 +94,22 @@ def test_states_that_are_declared_keep_their_order():
 def test_a_graph_that_cannot_be_fitted_is_refused(graph, cases, message):
     with pytest.raises(bncompile.CompileError, match=message):
         bncompile.fit(graph, cases)
+
+
+def test_the_command_reads_a_topology_with_its_options(tmp_path):
+    (tmp_path / "line.csv").write_text("source,target,id,risks\na,b,link,storm\n")
+    (tmp_path / "risks.csv").write_text("name,probability\nstorm,0.5\n")
+    (tmp_path / "days.csv").write_text("storm,link\ntrue,false\nfalse,true\nfalse,true\nfalse,false\n")
+    network, risks, days, output = (str(tmp_path / name) for name in ("line.csv", "risks.csv", "days.csv", "out.bif"))
+    with pytest.raises(SystemExit, match="0"):
+        main(["fit", network, days, "--risks", risks, "--availability", "0.9", "--prior", "0", "-o", output])
+    fitted = bncompile.read_network(output)
+    assert fitted.table("storm") == pytest.approx([0.75, 0.25])
+    assert fitted.table("link.own") == pytest.approx([1 / 3, 2 / 3], abs=1e-2)
+
+
+def test_an_output_that_cannot_hold_time_is_refused_before_the_cases_are_read(tmp_path):
+    with pytest.raises(SystemExit, match=r"temporal, so its suffix must be one of \.xdsl"):
+        main(
+            ["fit", str(ROOT / "examples/bearing.xdsl"), str(tmp_path / "absent.csv"), "-o", str(tmp_path / "out.bif")]
+        )
