@@ -239,3 +239,16 @@ def test_likelihoods_on_a_terminal_never_multiply_to_zero():
     last = model.compiled.timeline.terminals[0]
     with pytest.raises(InputError, match="multiply out of range"):
         model.smooth({last: np.full((200, len(model.VARIABLES[last])), 0.01)})
+
+
+def test_a_saved_filter_is_refused_by_a_model_that_orders_the_states_otherwise():
+    def model(states, table):
+        network = Network.from_arrays({"X0": states, "Xt": states}, {"Xt": ["X0"]}, {"X0": table, "Xt": np.eye(2)})
+        return bncompile.compile(network, slices="0,t")
+
+    stream = model(["good", "bad"], [0.9, 0.1]).filter()
+    stream.step({"X": "bad"})
+    saved = json.loads(json.dumps(stream.state()))
+    assert model(["good", "bad"], [0.5, 0.5]).filter(saved).predict() == {"X": {"good": 0, "bad": 1}}
+    with pytest.raises(InputError, match="not the state"):
+        model(["bad", "good"], [0.1, 0.9]).filter(saved)

@@ -85,6 +85,7 @@ class Filter:
         """All that the filter holds, fit for JSON. `model.filter(state)` goes on from it."""
         return {
             "carried": list(self._slices.timeline.carried),
+            "states": self._states(),
             "slices": self.slices,
             "log_probability": self.log_probability,
             "belief": [cell if cell > -math.inf else None for cell in self._belief.cells],
@@ -92,6 +93,11 @@ class Filter:
             "posteriors": list(self._posteriors),
             "has_ended": self._has_ended,
         }
+
+    def _states(self) -> list[list[str]]:
+        """Each variable with its states, the targets first. In another order, the saved numbers would mean others."""
+        states = self._slices.encoder.states
+        return [[name, *states[name]] for name in dict.fromkeys([*self._slices.targets, *states])]
 
     def _restore(self, state: Mapping[str, Any]) -> None:
         slices = self._slices
@@ -103,6 +109,7 @@ class Filter:
             shares = list(map(math.exp, cells)) if self._belief.in_logs else cells
             states = sum(len(slices.encoder.states[name]) for name in slices.targets) if self.slices else 0
             fits = tuple(state["carried"]) == slices.timeline.carried and self.slices >= 0
+            fits = fits and list(map(list, state["states"])) == self._states()
             fits = fits and (len(cells), len(self._posteriors)) == (slices.size, states)
             fits = fits and min(shares) >= 0 and abs(sum(shares) - 1) < 1e-6
         except (LookupError, TypeError, ValueError, OverflowError):
