@@ -9,6 +9,7 @@ from bncompile.cli.findings import EvidenceFile, Findings, evidence
 from bncompile.cli.shaping import Json, NetworkFile, read_first, shaped
 from bncompile.cli.terminal import print_json, print_table
 from bncompile.compiler.options import Keywords
+from bncompile.compiler.request import named
 from bncompile.runtime.model import Model
 
 
@@ -18,7 +19,7 @@ def command(
     findings: Findings = None,
     evidence_file: EvidenceFile = None,
     learn: Annotated[
-        list[str] | None, Option("--value-of", metavar="A", help="Print what it is worth to know A. Repeatable.")
+        list[str] | None, Option("--value-of", metavar="A,B", help="Print what it is worth to know each of these.")
     ] = None,
     as_json: Json = False,
     *,
@@ -29,9 +30,10 @@ def command(
     if not parsed.is_diagram:
         raise bncompile.CompileError("this network has no decisions and no utilities; use infer", file=str(network))
     given = evidence(parsed, findings, evidence_file, options.get("encoding"))
-    only_these: Keywords = {"targets": [*(learn or ()), parsed.variables[0].name], "observed": list(given)}
+    unknowns = named(learn, parsed.positions, "--value-of")
+    only_these: Keywords = {"targets": [*unknowns, parsed.variables[0].name], "observed": list(given)}
     model = bncompile.compile(parsed, **only_these | options)
-    solution = _solution(model, given, learn or [])
+    solution = _solution(model, given, unknowns)
     if as_json:
         print_json(solution)
         return
@@ -48,7 +50,7 @@ def command(
     print(f"Expected utility = {solution['expected_utility']:.10g}")
 
 
-def _solution(model: Model, given: dict[str, Any], learn: list[str]) -> dict[str, Any]:
+def _solution(model: Model, given: dict[str, Any], learn: tuple[str, ...]) -> dict[str, Any]:
     """The options are those of the next decision."""
     utility, taken = model.expected_utility(given), model.engine.encoder.case(given).names
     still_open = [decision for decision in model.DECISIONS if decision not in taken]

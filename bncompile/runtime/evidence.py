@@ -1,5 +1,6 @@
 """Turns evidence by name into the values of the indicators, for one case or for a batch."""
 
+from collections.abc import Collection
 from copy import copy
 from functools import lru_cache
 from typing import Any
@@ -30,7 +31,8 @@ _FEW_WEIGHTS = 64
 class Encoder:
     """Encodes evidence for the circuits of one compiled model."""
 
-    def __init__(self, compiled: Compiled) -> None:
+    def __init__(self, compiled: Compiled, unnamed: Collection[str] = ()) -> None:
+        """The `unnamed` queries serve the model itself, and no caller can name them."""
         self.states, self.indicators = compiled.states(), compiled.indicators()
         self.spans = {
             name: slice(slots.start - FIRST_INDICATOR, slots.stop - FIRST_INDICATOR)
@@ -38,7 +40,8 @@ class Encoder:
         }
         """Where each variable lies among the weights of a case."""
         self.count = sum(map(len, self.states.values()))
-        self.vocabulary = Vocabulary(self.states, compiled.pruned, compiled.queries)
+        named = {name: states for name, states in self.states.items() if name not in unnamed}
+        self.vocabulary = Vocabulary(named, compiled.pruned, filter(named.__contains__, compiled.queries))
         self.variable, self.variables = self.vocabulary.variable, self.vocabulary.variables
         self._compiled, self._queries = compiled, frozenset(compiled.queries)
         self.parameters = compiled.parameters()

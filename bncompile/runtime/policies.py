@@ -42,7 +42,7 @@ class PolicyEncoder(Encoder):
 
     def __init__(self, compiled: Compiled, decisions: Decisions, derivatives: Callable[[], Evaluator]) -> None:
         """`derivatives` returns the circuit of the total utility, with its gradient by the parameters."""
-        super().__init__(compiled)
+        super().__init__(compiled, unnamed=[UTILITY])
         self.decisions, self._derivatives = decisions, derivatives
         self._order, self._table = compiled.decision_names(), compiled.tunable_table
         kept = min(_KEPT_ENTRIES // (len(self.parameters) + self.count), 256)

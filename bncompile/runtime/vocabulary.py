@@ -2,7 +2,7 @@
 
 import keyword
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain, filterfalse, islice
 from typing import Any
 
@@ -18,7 +18,7 @@ class Vocabulary:
     """`states` lists the states of each variable and query. Those that were `pruned` are known only to be refused."""
 
     def __init__(
-        self, states: Mapping[str, Sequence[str]], pruned: Collection[str] = (), queries: Collection[str] = ()
+        self, states: Mapping[str, Sequence[str]], pruned: Collection[str] = (), queries: Iterable[str] = ()
     ) -> None:
         self.states, self.families = states, families(queries)
         every_name = dict.fromkeys([*states, *pruned])

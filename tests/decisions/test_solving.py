@@ -1,5 +1,6 @@
 """Expected utilities, policies and posteriors, against backward induction over the joint table."""
 
+import json
 import math
 import runpy
 import shutil
@@ -9,7 +10,9 @@ import numpy as np
 import pytest
 
 import bncompile
+from bncompile.cli import main
 from tests.decisions.diagrams import diagram, induction, maintenance, random_diagram
+from tests.manual import ROOT
 
 OVERHAUL = Path(__file__).parents[2] / "examples/overhaul.net"
 COIN = [], [0.5, 0.5]
@@ -218,3 +221,17 @@ def test_every_form_of_the_model_solves_it(form, tmp_path):
     ) == (model.DECISIONS, model.QUERIES)
     for evidence in {}, {"Bearing": "worn"}, {"Overhaul": "no"}:
         assert model.expected_utility(evidence) == close(induction(bncompile.read_network(OVERHAUL), evidence)[0])
+
+
+def test_the_total_utility_is_no_variable_of_the_users():
+    model = bncompile.compile(ROOT / "examples/overhaul.net")
+    with pytest.raises(ValueError, match=r"there is no variable .* 'Season'$"):
+        model.posterior("(utility)")
+
+
+def test_the_command_takes_a_list_of_variables_to_learn(capsys):
+    path, taken = str(ROOT / "examples/overhaul.net"), ["-e", "Inspect=yes"]
+    with pytest.raises(SystemExit, match="0"):
+        main(["decide", path, *taken, "--value-of", "Bearing,Report", "--json"])
+    worth = json.loads(capsys.readouterr().out)["value_of_information"]
+    assert worth == pytest.approx({"Bearing": 413, "Report": 0}, abs=1e-9)

@@ -93,6 +93,7 @@ def test_sources_share_their_names_and_queries_may_be_named_like_builtins():
         ("q = value(a) == yes", "1:15: unexpected '='; write '=' to compare"),
         ("q = true(a) => true(b)", "'->' for implication"),
         ("q = value(a) = 'yes'", "double quotes"),
+        ("q = true(a[2])", "double quotes"),
         ("q = (true(a)", "expected ')'"),
         ("q = exists x true(x)", "1:14: unexpected 'true'; expected ':'"),
         ("query q = true(a)\nr = true(b)", "2:1: unexpected 'r'; expected a connective or the next 'query'"),

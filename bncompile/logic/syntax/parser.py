@@ -35,7 +35,7 @@ _ADVICE_BY_SYMBOL = {
     "=": "write '=' to compare, '->' for implication and '<->' for equivalence",
     ">": "write '->' for implication",
     "%": "write 'mod'",
-    "-": tree.QUOTING_ADVICE,
+    **dict.fromkeys("-[", tree.QUOTING_ADVICE),
     "/": "a comment starts with '#'",
     '"': "close the quotes on the same line",
     **dict.fromkeys("'“”‘’", 'put names in plain double quotes, like "this"'),
