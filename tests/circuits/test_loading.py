@@ -21,9 +21,12 @@ from bncompile.runtime.circuit import Sparse
 from bncompile.runtime.storage import from_bytes, to_bytes
 from tests.circuits.subjects import QUERY, likelihoods, markov_network, same_mask, weighted_joint, wide_network
 from tests.corpus import CORPUS, needs_corpus
+from tests.manual import ROOT
 from tests.networks import random_network
 
 SAMPLE, WITH_TABLES = (Path(__file__).with_name(name) for name in ("sample-v1.npz", "sample-v1-tables.npz"))
+DIAGRAM, TEMPORAL = (Path(__file__).with_name(name) for name in ("sample-v2-decisions.npz", "sample-v2-time.npz"))
+"""These were made from examples/overhaul.net, with `--tunable Bearing`, and examples/bearing.xdsl. Never remake them."""
 
 
 @pytest.fixture
@@ -66,6 +69,34 @@ def test_the_sample_with_tables_answers_right():
     assert model.compiled.tables is not None
     assert model.posterior("a", {"b": "s2"})["s0"] == pytest.approx(joint[0, 2].sum() / joint[:, 2].sum())
     assert np.exp(model.map(["a", "g"])[1]) == pytest.approx(joint.sum((1, 2, 3, 4, 5)).max())
+
+
+def test_the_sample_of_a_diagram_answers_right():
+    model = bncompile.load(DIAGRAM)
+    assert members(DIAGRAM)[0]["version"] == 2
+    assert model.expected_utility() == pytest.approx(-1453)
+    assert model.decide("Overhaul", {"Inspect": "yes", "Report": "suspect"}) == pytest.approx(
+        {"no": -7164, "yes": -3136}
+    )
+    assert model.policy("Overhaul")[-1] == ({"Inspect": "yes", "Report": "suspect"}, "yes")
+    assert model.value_of_information("Bearing") == pytest.approx(713)
+    assert model.with_parameters({"Bearing": [0, 1]}).expected_utility() == pytest.approx(-2900)
+    with pytest.raises(ValueError, match="depends on the decision 'Inspect'"):
+        model.marginals({"Report": "clean"})
+
+
+def test_the_sample_of_a_temporal_network_answers_right():
+    model, unrolled = bncompile.load(TEMPORAL), bncompile.compile(ROOT / "examples/bearing.xdsl", unroll=3)
+    assert members(TEMPORAL)[0]["version"] == 2
+    days, stream = ["low", "high", "high"], model.filter()
+    evidence = {f"Vibration[{day}]": vibration for day, vibration in enumerate(days)}
+    for vibration in days:
+        stream.step({"Vibration": vibration})
+    assert stream.log_probability == pytest.approx(unrolled.log_probability(evidence))
+    assert stream.marginals()["Wear"] == pytest.approx(unrolled.posterior("Wear[2]", evidence))
+    smoothed = model.smooth({"Vibration": days})["Wear"][0]
+    assert smoothed == pytest.approx(list(unrolled.posterior("Wear[0]", evidence).values()))
+    assert model.decode({"Vibration": days})[1] == pytest.approx(unrolled.mpe(evidence)[1])
 
 
 OPTIONS = [{}, {"tunable": "all"}, {"planner": "pearl", "map": "v1,v2"}, {"targets": "v0", "observed": "v3"}]
