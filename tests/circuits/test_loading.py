@@ -26,7 +26,7 @@ from tests.networks import random_network
 
 SAMPLE, WITH_TABLES = (Path(__file__).with_name(name) for name in ("sample-v1.npz", "sample-v1-tables.npz"))
 DIAGRAM, TEMPORAL = (Path(__file__).with_name(name) for name in ("sample-v2-decisions.npz", "sample-v2-time.npz"))
-"""These were made from examples/overhaul.net, with `--tunable Bearing`, and examples/bearing.xdsl. Never remake them."""
+"""These come from examples/overhaul.net, with `--tunable Bearing`, and examples/bearing.xdsl. Never remake them."""
 
 
 @pytest.fixture

@@ -101,7 +101,7 @@ def _modes_of_joint(engine: Engine, names: Names, case: Case, count: int) -> Exp
         log_weights, _ = engine.evaluator(engine.variant(names, case.queries)).answer_batch(batch)
         logs[is_tiny] = log_weights - log_total(engine, case)
     best = [i for i in np.argsort(-logs, kind="stable")[:count].tolist() if logs[i] > -math.inf]
-    return [(assignment(cells[i]), logs.item(i)) for i in best]
+    return [(assignment(cells.item(i)), logs.item(i)) for i in best]
 
 
 def _maximising_variant(engine: Engine, names: Names, case: Case) -> int | None:

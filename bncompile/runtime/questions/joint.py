@@ -16,7 +16,7 @@ MAX_JOINT = 1 << 24
 """The most cells in a joint table."""
 MAX_JOINT_TERMS = 1 << 36
 """The most terms to evaluate for one joint table. That is some minutes of work."""
-_MAX_AXES = 64
+_MAX_JOINT_AXES = 64
 """NumPy allows an array no more."""
 FEW_CELLS = 128
 """No back end runs more cases than this without the set-up of a batch."""
@@ -36,8 +36,8 @@ class Split(NamedTuple):
 def joint_table(engine: Engine, names: Names, case: Case) -> Floats:
     """Return the joint posterior, with an axis for each variable."""
     table = varying_joint(engine, names, case)
-    if len(names) > _MAX_AXES:
-        raise InputError(f"an array has at most {_MAX_AXES} axes, so leave out the variables that have one state")
+    if len(names) > _MAX_JOINT_AXES:
+        raise InputError(f"an array has at most {_MAX_JOINT_AXES} axes, so leave out the variables that have one state")
     return table.reshape(shape_of(engine, names))
 
 
