@@ -33,6 +33,7 @@ export function entriesOf(mapping, what) {
 /**
  * Returns whether an object holds all its data in its own fields, and none in getters or fields that it inherits.
  * @param {unknown} value
+ * @returns {boolean}
  */
 function isRecord(value) {
   if (Object.prototype.toString.call(value) !== "[object Object]") return false;
