@@ -97,7 +97,7 @@ def test_damaged_files_raise_only_compile_errors(read, name):
         ("variable é".encode("cp1252"), "net.bif", "--encoding"),
         ("variable A".encode("utf-16"), "net.bif", "--encoding"),
         ("variable A".encode("utf-16-le"), "net.bif", "--encoding"),
-        (gzip.compress(b"variable A" * 50)[:-9], "net.bif.gz", "gzip"),
+        (gzip.compress(b"variable A" * 50, mtime=0)[:-9], "net.bif.gz", "gzip"),
         (b"\x1f\x8b\x08" + b"\xff" * 30, "net.bif.gz", "gzip"),
     ],
 )
