@@ -231,3 +231,8 @@ def test_a_house_event_is_switched_for_either_question(capsys):
         expected
     )
     assert bncompile.importance(path, "NoCooling", do={"Maintenance": True})["Grid"] == pytest.approx(expected)
+
+
+def test_the_least_importances_are_in_order_too(tmp_path):
+    path = tree_file(tmp_path, {"a": 1e-70, "b": 1e-50, "c": 1e-60, "d": 0.1}, top=("or", "a", "b", "c", "d"))
+    assert list(bncompile.importance(path, "top")) == ["d", "b", "c", "a"]

@@ -36,9 +36,16 @@ def importances(engine: Engine, top: str, position: int, case: Case) -> Importan
     with np.errstate(all="ignore"):
         measures = _measures(np.exp(log_weights - np.logaddexp(*log_weights)), posteriors)
     is_open = (posteriors.sum(0) > 0).all(1)
-    order = np.lexsort((-measures["birnbaum"].astype(np.float32), -measures["fussell_vesely"].astype(np.float32)))
+    order = np.lexsort((-_coarse(measures["birnbaum"]), -_coarse(measures["fussell_vesely"])))
     rows = np.array(list(measures.values())).T.tolist()
     return {names[i]: dict(zip(measures, rows[i])) for i in order[is_open[order]].tolist() if names[i] != top}
+
+
+def _coarse(values: Floats) -> Floats:
+    """Return values of any size to about seven digits, so that those which differ only by rounding are tied."""
+    mantissas, exponents = np.frexp(values)
+    rounded: Floats = np.ldexp(mantissas.astype(np.float32).astype(float), exponents)
+    return rounded
 
 
 def failed_positions(engine: Engine, names: Names) -> Floats:
