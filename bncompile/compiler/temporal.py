@@ -183,7 +183,7 @@ class SliceCompilation(Compilation):
             factors=tuple(factors),
             directed=False,
             determined=graph.determined.union(past),
-            joints=self._joints,
+            joints={belief: tuple(v for v in own if graph.sizes[v] > 1) for belief, own in self._joints.items()},
         )
 
     @property

@@ -235,3 +235,14 @@ def test_the_command_takes_a_list_of_variables_to_learn(capsys):
         main(["decide", path, *taken, "--value-of", "Bearing,Report", "--json"])
     worth = json.loads(capsys.readouterr().out)["value_of_information"]
     assert worth == pytest.approx({"Bearing": 413, "Report": 0}, abs=1e-9)
+
+
+def test_a_decision_may_know_more_constants_than_an_array_has_axes(tmp_path):
+    names = [f"setting{i}" for i in range(70)]
+    nodes = [f'<cpt id="{name}"><state id="fixed"/><probabilities>1</probabilities></cpt>' for name in names]
+    nodes.append(f'<decision id="Act"><state id="no"/><state id="yes"/><parents>{" ".join(names)}</parents></decision>')
+    for name in names:
+        nodes.append(f'<utility id="u_{name}"><parents>{name} Act</parents><utilities>0 1</utilities></utility>')
+    (path := tmp_path / "constants.xdsl").write_text(f'<smile id="constants"><nodes>{"".join(nodes)}</nodes></smile>')
+    model = bncompile.compile(path)
+    assert (model.expected_utility(), model.policy("Act")) == (pytest.approx(70), [({}, "yes")])

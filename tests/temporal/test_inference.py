@@ -252,3 +252,13 @@ def test_a_saved_filter_is_refused_by_a_model_that_orders_the_states_otherwise()
     assert model(["good", "bad"], [0.5, 0.5]).filter(saved).predict() == {"X": {"good": 0, "bad": 1}}
     with pytest.raises(InputError, match="not the state"):
         model(["bad", "good"], [0.1, 0.9]).filter(saved)
+
+
+def test_a_belief_may_carry_more_constants_than_an_array_has_axes():
+    constants = {f"setting{i}": ["fixed"] for i in range(70)}
+    states = constants | {"X0": ["a", "b"], "Xt": ["a", "b"]}
+    tables = dict.fromkeys(constants, (1,)) | {"X0": [0.5, 0.5], "Xt": [[0.9, 0.1], [0.2, 0.8]]}
+    model = bncompile.compile(Network.from_arrays(states, {"Xt": ["X0"]}, tables), slices="0,t")
+    expected = {"X": pytest.approx({"a": 0.55, "b": 0.45}), "setting9": pytest.approx({"fixed": 1})}
+    assert model.filter().predict(2, ["X", "setting9"]) == expected
+    assert model.decode({"X": ["a", None]})[1] == pytest.approx(math.log(0.9))

@@ -66,7 +66,8 @@ class Information:
                 families = () if v in known else (v, *active.intersection(children[v]))
                 return [member for child in families for member in (*parents[child], child)]
 
-            needs[decision] = parents[decision] = tuple(sorted(known & reached(stakes, married)))
+            telling = (v for v in known & reached(stakes, married) if self.network.sizes[v] > 1)
+            needs[decision] = parents[decision] = tuple(sorted(telling))
             for v in needs[decision]:
                 children[v].append(decision)
         return needs
