@@ -87,6 +87,15 @@ def test_expressions(expression, expected, read):
     assert read(event("a", expression)).table(0)[1] == pytest.approx(expected, rel=1e-12, abs=0)
 
 
+@pytest.mark.parametrize(
+    ("bins", "means"),
+    [([(0.1, 3), (0.4, 1)], "mean 1.5 .* but 0.1 "), ([(0.2, 0.9), (1, 0.1)], "mean 0.26 .* but 0.15 ")],
+)
+def test_a_histogram_that_may_hold_weights_is_refused_with_both_means(bins, means, read):
+    with pytest.raises(CompileError, match=means):
+        read(event("a", call("histogram", 0, *(call("bin", *own) for own in bins))))
+
+
 def test_parameters_come_in_any_order_and_to_any_depth(read):
     chain = [parameter(f"p{i}", call("add", use(f"p{i + 1}"), 1e-4)) for i in range(3000)]
     assert read(event("a", use("p0")), *chain, parameter("p3000", number(0))).table(0)[1] == pytest.approx(0.3)

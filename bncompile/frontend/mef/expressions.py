@@ -155,7 +155,15 @@ class _Reading:
         widths = [upper - lower for lower, upper in pairwise(bounds)]
         if min(widths, default=0) <= 0:
             raise CompileError("<histogram> needs bins whose bounds increase", line=element.line)
-        return sum(width * self.value(value, owner) for width, (_, value) in zip(widths, bins)) / sum(widths)
+        values = [self.value(value, owner) for _, value in bins]
+        mean = sum(width * value for width, value in zip(widths, values)) / sum(widths)
+        if (other := _mean_by_weights(bounds, values)) is not None and not math.isclose(mean, other):
+            raise CompileError(
+                f"this <histogram> has the mean {mean:.12g} as the format defines it, but {other:.12g} if its bins "
+                "hold weights, as in SCRAM; replace it with a <float> of the mean that is meant",
+                line=element.line,
+            )
+        return mean
 
     def _scale(self, element: Element) -> float:
         unit = element.attributes.get("unit", "").strip().lower()
@@ -199,6 +207,14 @@ def arguments(element: Element, count: int | None) -> list[Element]:
         wanted = "at least 1 argument" if count is None else f"{count} argument" + "s" * (count != 1)
         raise CompileError(f"<{element.tag}> needs {wanted}, but has {len(children)}", line=element.line)
     return children
+
+
+def _mean_by_weights(bounds: list[float], weights: list[float]) -> float | None:
+    """Return the mean that SCRAM gives a histogram, if its bounds look like probabilities or its bins like weights."""
+    total = sum(weights)
+    if min(weights) < 0 or total == 0 or not (bounds[-1] < 1 or math.isclose(total, 1, rel_tol=1e-3)):
+        return None
+    return sum(weight * (lower + upper) / 2 for weight, (lower, upper) in zip(weights, pairwise(bounds))) / total
 
 
 def _pair(element: Element, tag: str) -> list[Element]:
