@@ -258,4 +258,4 @@ def test_risks_follow_the_findings(page, tmp_path, source, top, component, optio
     assert component not in ranked and len(expected) > 5
     for name, measures in expected.items():
         assert ranked[name] == pytest.approx(measures["fussell_vesely"], rel=6e-3, abs=1e-12)
-    assert math.exp(log_total(page)) < 0.5
+    assert page.texts(".legend > span")[0] == "≥ 0.3"

@@ -26,7 +26,7 @@ function currentRisks() {
     const figures = new Map(riskFigures().sort(([, a], [, b]) => b - a));
     const riskiest = [...figures.keys()].slice(0, MOST_LABELS);
     const [greatest = 0] = figures.values();
-    risksByAnswer.set(answers.current, { figures, riskiest, thresholds: thresholdsBelow(greatest) });
+    risksByAnswer.set(answers.current, { figures, riskiest, thresholds: thresholdsBelow(Math.min(greatest, 1)) });
   }
   return risksByAnswer.get(answers.current);
 }
