@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 import subprocess
+import time
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ _FLAGS = [
 TAB, ENTER, ESCAPE, LEFT, UP, RIGHT, DOWN = "\ue004\ue007\ue00c\ue012\ue013\ue014\ue015"
 _VISITS = itertools.count()
 _SHIFT, _SHIFT_BIT = "\ue008", 8
+_TOUCH_INTERVAL = 0.01
 
 
 class Screen(NamedTuple):
@@ -111,14 +113,20 @@ class Browser:
         self.drag([self.middle(selector)], shift=shift)
 
     def drag(self, path, *other_fingers, shift=False):
-        """Press at the first point of a path, move along it, and let go."""
+        """Press at the first point of a path, move along it, and let go.
+
+        Touches are stamped with their own times, so that a finger's speed does not depend on the machine's load.
+        """
         if self.screen.has_touch:
-            for step, points in enumerate(zip(path, *other_fingers)):
-                touches = [{"id": finger, "x": x, "y": y} for finger, (x, y) in enumerate(points)]
+            steps = [*zip(path, *other_fingers), ()]
+            start = time.time() - _TOUCH_INTERVAL * len(steps)
+            for step, points in enumerate(steps):
                 self.devtools(
-                    "Input.dispatchTouchEvent", type="touchMove" if step else "touchStart", touchPoints=touches
+                    "Input.dispatchTouchEvent",
+                    type="touchEnd" if not points else "touchMove" if step else "touchStart",
+                    touchPoints=[{"id": finger, "x": x, "y": y} for finger, (x, y) in enumerate(points)],
+                    timestamp=start + _TOUCH_INTERVAL * step,
                 )
-            self.devtools("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
             self.settle()
             return
         steps = [("mousePressed", path[0]), *(("mouseMoved", point) for point in path[1:]), ("mouseReleased", path[-1])]

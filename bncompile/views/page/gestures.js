@@ -15,6 +15,8 @@ export function listenToGestures() {
   addEventListener("pointermove", onPointerMove);
   addEventListener("pointerup", onPointerUp);
   addEventListener("pointercancel", onPointerUp);
+  // Chromium would go on to fling a quick drag, although nothing scrolls, and spend the next tap on stopping that.
+  stage.addEventListener("touchmove", (event) => isDragging && event.preventDefault(), { passive: false });
   // The end of a drag is no click. One from the keyboard has no `detail`.
   stage.addEventListener("click", (event) => isDragging && event.detail > 0 && event.stopPropagation(), true);
 }
