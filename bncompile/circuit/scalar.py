@@ -16,9 +16,11 @@ from numpy.typing import NDArray
 from bncompile.circuit.dag import Dag
 from bncompile.circuit.expansion import expand
 from bncompile.errors import TooLarge
+from bncompile.runtime.backends.numpy.backend import NumpyBackend
 from bncompile.runtime.circuit import FIRST_INDICATOR, Floats, Ints
 from bncompile.runtime.compiled import Compiled, Variant
-from bncompile.runtime.evidence import Encoder, Evidence
+from bncompile.runtime.engine import Engine
+from bncompile.runtime.evidence import Evidence
 
 if TYPE_CHECKING:
     import networkx
@@ -107,11 +109,15 @@ class ScalarCircuit:
         }
 
     def values(self, evidence: Evidence = None) -> Floats:
-        """Return the value of every node under some evidence, in plain doubles."""
+        """Return the value of every node under some evidence, in plain doubles.
+
+        The parameters of an influence diagram hold its best policies for that evidence.
+        """
+        case = Engine(self.compiled, NumpyBackend()).encoder.case(evidence)
         values = np.empty(self.nodes)
         values[: len(self.inputs)] = self.inputs
-        nodes = list(self.indicators)
-        values[nodes] = Encoder(self.compiled).case(evidence).weights[self.slots[nodes] - FIRST_INDICATOR]
+        nodes = [*self.indicators, *self.parameters]
+        values[nodes] = np.concatenate([case.weights, case.parameters])[self.slots[nodes] - FIRST_INDICATOR]
         return self.dag.evaluate(values)
 
     def operations(self) -> Iterator[tuple[bool, list[int]]]:

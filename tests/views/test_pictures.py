@@ -119,6 +119,16 @@ def test_a_small_circuit_has_values_and_a_large_one_blocks(tmp_path):
 
 
 @needs_dot
+@pytest.mark.parametrize("evidence", [{"Inspect": "yes", "Report": "suspect"}, {"Bearing": "worn"}, {}])
+def test_the_circuit_of_an_influence_diagram_has_the_best_policies(tmp_path, evidence):
+    source = PUMP.with_name("overhaul.net")
+    nodes = [texts(node) for node in groups(drawn(tmp_path, source, "circuit", evidence), "node").values()]
+    (root,) = (float(lines[-1]) for lines in nodes if lines[0] == "root")
+    assert root == pytest.approx(bncompile.compile(source).probability(evidence), rel=6e-3)
+    assert {lines[-1] for lines in nodes if lines[0].startswith("θ")} == {"0", "1"}
+
+
+@needs_dot
 @pytest.mark.parametrize("view", VIEWS)
 def test_names_stay_text(view, tmp_path):
     shown = "\n".join(texts(drawn(tmp_path, odd_network(), view)))
