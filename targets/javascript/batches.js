@@ -47,7 +47,8 @@ function rowReader(encoder, cases) {
     if (own.length !== variables.length) throw new RangeError(`a row of positions has ${variables.length} of them`);
     encoder.clear();
     for (const variable of variables) {
-      const position = own[variable.number];
+      const cell = own[variable.number];
+      const position = typeof cell === "bigint" ? Number(cell) : cell;
       if (typeof position !== "number" || position % 1 !== 0 || position < UNOBSERVED || position >= variable.size) {
         throw new RangeError(`${quote(variable.name)} has no state at position ${quote(position)}`);
       }
@@ -64,7 +65,8 @@ function rowReader(encoder, cases) {
 function columnReader(encoder, cases) {
   const columns = entriesOf(cases, "cases that are no array of rows").map(([name, cells]) => {
     if (!isList(cells)) throw new TypeError(`the column ${quote(name)} must be an array, not ${quote(cells)}`);
-    return { variable: encoder.variable(name), cells };
+    const variable = encoder.variable(name);
+    return { variable, cells: cells instanceof Float32Array ? variable.domain.widened(cells) : cells };
   });
   const lengths = new Set(columns.map(({ cells }) => cells.length));
   if (lengths.size > 1) throw new RangeError(`the columns differ in length: ${[...lengths].join(", ")}`);

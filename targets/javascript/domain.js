@@ -55,6 +55,17 @@ export class Domain {
   }
 
   /**
+   * Returns the readings in a Float32Array as doubles. One that is a bound or a state in its own precision becomes
+   * exactly that, since merely widened, 0.4 would lie above the bound 0.4.
+   * @param {Float32Array} readings
+   */
+  widened(readings) {
+    const numbers = [...this.bounds, ...this.positions.keys()].filter((known) => typeof known === "number");
+    const exact = new Map(numbers.map((number) => [Math.fround(number), number]));
+    return Float64Array.from(readings, (reading) => exact.get(reading) ?? reading);
+  }
+
+  /**
    * Returns the position of the state that a value stands for, or of the interval that it falls into.
    * @param {unknown} value
    * @param {string} variable The name to use in an error.

@@ -43,6 +43,20 @@ function isRecord(value) {
   return members.every((member) => typeof member.value === "function") && isRecord(kind);
 }
 
+/**
+ * Returns a copy of some evidence, and of the lists and likelihoods in it, that runs no code when it is read.
+ * @param {unknown} evidence
+ * @returns {Map<unknown, unknown>}
+ */
+function withoutGetters(evidence) {
+  const findings = new Map(entriesOf(evidence, "evidence"));
+  for (const [name, finding] of findings) {
+    if (Array.isArray(finding)) findings.set(name, [...finding]);
+    else if (isRecord(finding)) findings.set(name, new Map(Object.entries(Object(finding))));
+  }
+  return findings;
+}
+
 /** Holds one case at a time. */
 export class Encoder {
   /** @param {VocabularyData} data */
@@ -66,6 +80,8 @@ export class Encoder {
     this.bound = 1;
     /** @type {Variable[]} The queries that have findings. */
     this.given = [];
+    /** How many cases have been begun. */
+    this.turn = 0;
   }
 
   /**
@@ -94,6 +110,7 @@ export class Encoder {
   }
 
   clear() {
+    this.turn++;
     this.weights.fill(1);
     this.bound = 1;
     if (this.given.length > 0) this.given = [];
@@ -106,11 +123,14 @@ export class Encoder {
   enter(evidence) {
     this.clear();
     if (evidence === undefined || evidence === null) return;
+    const { turn } = this;
     if (Object.getPrototypeOf(evidence) === Object.prototype) {
       for (const name in evidence) this.add(this.variable(name), evidence[name]);
     } else {
       for (const [name, finding] of entriesOf(evidence, "evidence")) this.add(this.variable(name), finding);
     }
+    // A getter, such as a framework's computed value, has asked the model something, and so has replaced this case.
+    if (this.turn !== turn) this.enter(withoutGetters(evidence));
   }
 
   /**

@@ -115,6 +115,9 @@ def test_what_only_javascript_can_pass(tmp_path):
           Object.assign(Object.create(null), seen),
           new (class { Alarm = true; Flow = new Set(["low", "zero"]); Age = undefined; Silt = NaN; })(),
           { Alarm: "yes", Flow: new Map([["normal", 0], ["low", 1], ["zero", 1]]) },
+          // A getter that asks the model does not disturb the case that is being read.
+          { Flow: seen.Flow, get Alarm() { return m.probability({ Age: "worn" }) && "yes"; } },
+          { Alarm: "yes", Flow: { normal: 0, low: 1, get zero() { return m.probability({ Age: "worn" }) && 1; } } },
         ];
         for (const evidence of alike) assert.deepEqual(m.marginals(evidence), expected);
         assert.deepEqual(m.marginals(seen, "Age"), { Age: expected.Age });
@@ -133,6 +136,7 @@ def test_what_only_javascript_can_pass(tmp_path):
 
         const positions = Object.keys(m.VARIABLES).map((name) => (name === "Alarm" ? 0 : -1));
         const batches = [{ Alarm: ["yes"] }, [{ Alarm: "yes" }], [positions], [Int8Array.from(positions)]];
+        batches.push([BigInt64Array.from(positions, BigInt)]);
         for (const cases of batches) assert.deepEqual(m.scoreSamples(cases), [m.logProbability({ Alarm: "yes" })]);
         assert.deepEqual(m.predictProba([], ["Age"]), { Age: [] });
         assert.throws(() => m.predictProba({ Alarm: ["yes", "maybe"] }), /row 1: "Alarm" has no state "maybe"/);
@@ -140,6 +144,19 @@ def test_what_only_javascript_can_pass(tmp_path):
         assert.throws(() => m.predictProba({ Alarm: "yes" }), /must be an array/);
         for (const wrong of [2, -2, 0.5, NaN, "0"]) {
           assert.throws(() => m.scoreSamples([[wrong, ...positions.slice(1)]]), /no state at position/);
+        }
+    """
+    run_node(tmp_path, script)
+
+
+def test_a_float32_column_meets_bounds_and_states_in_its_own_precision(tmp_path):
+    states = {"bar": ["<=0.4", "(0.4, 0.7)", ">=0.7"], "dose": ["0.1", "0.3", "1"]}
+    bncompile.write(Network.from_arrays(states, {}, dict.fromkeys(states, (0.2, 0.3, 0.5))), tmp_path / "m.mjs")
+    script = """
+        import { predictProba } from "./m.mjs";
+        const bar = Float32Array.of(0.4, 0.400001, 0.7, NaN), dose = Float32Array.of(0.1, 0.3, 1, NaN);
+        for (const rows of Object.values(predictProba({ bar, dose }))) {
+          assert.deepEqual(rows.map((row) => row.indexOf(1)), [0, 1, 2, -1]);
         }
     """
     run_node(tmp_path, script)
@@ -206,7 +223,13 @@ const numbers: number[] = [
   marginals(null, ["is"])["is(Silt)"].true,
   predictProba({ Alarm: ["yes", null] }, ["Age"]).Age[0][1],
   predictProba([{ Alarm: "no" }]).Silt[0][0],
+  posterior("Age", new Map([["Alarm", "yes"]] as const)).new,
+  posterior("Age", { Alarm: new Map([["yes", 1], ["no", 2]] as const) }).new,
+  predictProba(new Map([["Alarm", ["yes"]]] as const)).Age[0][0],
+  predictProba([new BigInt64Array(10)]).Age[0][0],
   odd.posterior('"*/', { bar: 7.5 })["<5"],
+  odd.posterior('"*/', { bar: "7.5", constructor: "<5" })["<5"],
+  odd.scoreSamples({ bar: new Float32Array(1) })[0],
 ];
 const error: Error = new ImpossibleEvidence();
 posterior("Bearnig"); // wrong
@@ -220,7 +243,10 @@ marginals(null, ["Age"]).Silt; // wrong
 marginals().hot; // wrong
 predictProba({ Alarm: ["yse"] }); // wrong
 predictProba([{ Alram: "yes" }]); // wrong
+posterior("Age", new Map([["Alram", "yes"]] as const)); // wrong
+posterior("Age", new Map([["Alarm", "yse"]] as const)); // wrong
 odd.posterior("bar"); // wrong
+odd.probability({ constructor: "<6" }); // wrong
 """
 
 
@@ -229,10 +255,12 @@ def test_typescript_catches_misspellings_and_nothing_else(tmp_path):
     if not (tsc := shutil.which("tsc", path=":".join(folders))):
         pytest.skip("TypeScript is not installed: run npm install")
     bncompile.write(PUMP, tmp_path / "m.mjs", query=["hot = value(Temperature) = hot", "is(x in {Silt}) = true(x)"])
-    odd = Network.from_arrays(dict.fromkeys(['"*/', "bar"], ("<5", ">=5")), {}, {'"*/': [1, 0], "bar": [1, 0]})
-    bncompile.write(odd, tmp_path / "odd.mjs", targets=['"*/'], observed=["bar"])
+    names = ['"*/', "bar", "constructor"]
+    odd = Network.from_arrays(dict.fromkeys(names, ("<5", ">=5")), {}, dict.fromkeys(names, (1, 0)))
+    bncompile.write(odd, tmp_path / "odd.mjs", targets=names[:1], observed=names[1:])
     (tmp_path / "uses.mts").write_text(TYPED_USES)
     flags = ["--strict", "--noEmit", "--module", "nodenext", "--lib", "es2022", "--pretty", "false"]
+    flags += ["--exactOptionalPropertyTypes"]
     printed = subprocess.run([tsc, *flags, "uses.mts"], cwd=tmp_path, capture_output=True, text=True).stdout
     wrong = {f"uses.mts({n}" for n, line in enumerate(TYPED_USES.split("\n"), 1) if line.endswith("// wrong")}
     assert set(re.findall(r"^\S+\(\d+", printed, re.MULTILINE)) == wrong, printed

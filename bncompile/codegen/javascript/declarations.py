@@ -30,7 +30,7 @@ def _alias_type(states: tuple[str, ...]) -> str:
     """Return the type of the values other than states that a variable takes, or nothing if there are none."""
     domain = Domain("", states)
     kinds = {"boolean" if isinstance(value, bool) else "number" for value, _ in aliases(domain)}
-    return " | ".join(sorted(kinds if domain.intervals is None else {*kinds, "number"}))
+    return " | ".join(sorted(kinds if domain.intervals is None else {*kinds, "number", "`${number}`"}))
 
 
 def _members(types: Mapping[str, str]) -> str:
