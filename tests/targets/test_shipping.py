@@ -1,5 +1,6 @@
 """A native module with its library runs where there is no compiler, and never runs a library that is not its own."""
 
+import ast
 import hashlib
 import inspect
 import json
@@ -11,6 +12,7 @@ import runpy
 import shutil
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
@@ -81,6 +83,15 @@ def test_it_finds_its_library_under_another_name(shipped, tmp_path, how):
     if how == "both renamed":
         library.rename(tmp_path / library.name.replace("pump", "other"))
     assert answer(other) == EXPECTED
+
+
+def test_it_finds_its_library_in_a_zip_archive(shipped, tmp_path):
+    with zipfile.ZipFile(tmp_path / "app.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for path in shipped:
+            archive.write(path, f"models/{path.name}")
+        archive.writestr("models/__init__.py", "")
+        archive.writestr("__main__.py", f"from models import pump; print(pump.posterior('Bearing', {EVIDENCE}))")
+    assert ast.literal_eval(subprocess.check_output([sys.executable, "./app.zip"], cwd=tmp_path, text=True)) == EXPECTED
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import os
 import platform
 import sys
 import tempfile
+import zipimport
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -25,12 +26,14 @@ class ShippedLibrary(NamedTuple):
 
     @classmethod
     def beside(cls, module: str | None, written_as: str) -> "ShippedLibrary":
-        """Read the library of the module in this file, which may be a link, or may have been renamed without it."""
+        """Read the library of the module in this file, which may be a link, in a zip archive, or renamed without it."""
         file = Path(module or written_as).absolute()
         paths = [library_path(name) for name in (file, file.resolve(), file.with_name(written_as))]
         for path in paths if module else ():  # A module that has no file takes nothing from the working folder.
             with suppress(OSError):
                 return cls(path, path.read_bytes())
+            with suppress(OSError, zipimport.ZipImportError):
+                return cls(path, zipimport.zipimporter(str(path.parent)).get_data(str(path)))
         return cls(paths[0], None)
 
     def fault(self, source: str) -> str | None:
