@@ -1,6 +1,7 @@
 """Output files are replaced whole or not at all, whatever the path is and however the run ends."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+import bncompile
 from bncompile import CompileError
 from bncompile.api.staleness.comparison import model_differences
 from bncompile.base.files import spare_inputs, write_files
@@ -35,6 +37,24 @@ def test_the_longest_name_is_written_through_a_link(tmp_path):
     (tmp_path / "link").symlink_to(target)
     write_files({tmp_path / "link": b"new"})
     assert target.read_bytes() == b"new"
+
+
+@pytest.mark.parametrize("name", ["m.c", "m.mjs", "m.ac", "m.py"])
+def test_a_file_beside_the_output_is_replaced_only_if_it_was_generated(tmp_path, name):
+    if (native := name == "m.py") and not shutil.which("cc"):
+        pytest.skip("needs a C compiler")
+    output, companion = bncompile.write(PUMP, tmp_path / name, native=native)
+    generated = companion.read_bytes()
+    for damaged in b"", generated[:9], generated + b"edited":
+        companion.write_bytes(damaged)
+        assert bncompile.stale(PUMP, output, native=native) == [companion]
+        bncompile.write(PUMP, output, native=native)
+        assert companion.read_bytes() == generated
+    output.unlink()
+    companion.write_bytes(b"mine")
+    with pytest.raises(CompileError, match="not a generated one"):
+        bncompile.write(PUMP, output, native=native)
+    assert (companion.read_bytes(), output.exists()) == (b"mine", False)
 
 
 def waiting_score(folder, hangup=signal.SIG_DFL):

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from bncompile.api.inspectable import InspectableModel, model_for
-from bncompile.api.outputs import is_network, render
+from bncompile.api.outputs import is_network, render, spare_companions
 from bncompile.base.files import FilePath, spare_inputs, write_files
 from bncompile.compiler import platforms
 from bncompile.compiler.options import Keywords, Options
@@ -36,13 +36,14 @@ def load(path: FilePath, *, native: bool = False) -> InspectableModel:
 
 def write(source: Any, output: FilePath, *, native: bool = False, **options: Unpack[Keywords]) -> list[Path]:
     """Compile a network, or save it in another format, as the suffix of `output` says. Return the files written."""
-    given = Options(**options)
-    contents = render(source, given, Path(output), native)
+    given, path = Options(**options), Path(output)
+    contents = render(source, given, path, native)
     if native:
         from bncompile.codegen.native import library_file
 
-        contents |= library_file(Path(output))
+        contents |= library_file(path)
     spare_inputs(contents, [source, *given.inputs])
+    spare_companions(contents, path)
     write_files(contents)
     return list(contents)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bncompile.base.files import check_writable, spare_inputs
+from bncompile.codegen.preface import GENERATED
 from bncompile.compiler.options import Options
 from bncompile.compiler.pipeline import Compilation
 from bncompile.compiler.platforms import JAVASCRIPT, NATIVE, NUMPY, ONNX, C, Platform
@@ -60,6 +61,17 @@ def check_output(output: Path, inputs: Iterable[object]) -> None:
     check_writable(output)
 
 
+def spare_companions(contents: Contents, output: Path) -> None:
+    """Refuse to write over a file beside the output, which the user has not named, unless bncompile made it."""
+    for path, data in contents.items():
+        if path != output and os.path.isfile(path):
+            found = path.read_bytes()
+            is_cut_short = data.startswith(found)
+            if _COMPANION_MARKS[path.suffix] not in found and not is_cut_short:
+                cause = f"this file would be replaced along with {output.name}, but it is not a generated one"
+                raise CompileError(f"{cause}; move it, or choose another name for the output", file=str(path))
+
+
 def target_for(output: Path, native: bool) -> Target:
     suffix = output.suffix.lower()
     if suffix not in _TARGETS and suffix not in _NETWORKS:
@@ -109,7 +121,6 @@ def _described(contents: Contents, compilation: Compilation, output: Path, nativ
     """Add the manifest, from which `--check` says what has changed."""
     from bncompile.api.staleness.comparison import with_manifest
     from bncompile.api.staleness.manifest import compilation_manifest
-    from bncompile.codegen.preface import GENERATED
 
     manifest = compilation_manifest(compilation, target_for(output, native).has_labels)
     manifest["option"] = _option_words(compilation.options) | ({"--native": ["--native"]} if native else {})
@@ -208,6 +219,13 @@ _PURPOSES = {
     "max_memory": "is for running within a budget of memory",
 }
 """What each option that some target refuses is for."""
+_COMPANION_MARKS = {
+    ".h": b"_BNCOMPILE_H",
+    ".mts": GENERATED.encode(),
+    ".lmap": b"Made by bncompile",
+    ".so": b"bn_best_level_",
+}
+"""For each kind of file that goes beside an output, what every version of bncompile writes in it."""
 _NETWORKS = {
     ".bif": "BIF",
     ".xmlbif": "XMLBIF",

@@ -22,8 +22,6 @@ def c_files(
     header, prefix = output.with_suffix(".h"), symbol_prefix(output.stem)
     if not header.name.isprintable() or re.search(r"""["'\\]|\?\?""", header.name):
         raise CompileError("C cannot include a header of this name; leave out quotes, \\ and ??", file=str(output))
-    if header.is_file() and b"_BNCOMPILE_H\n" not in header.read_bytes().replace(b"\r", b""):
-        raise CompileError("this header is not a generated one; choose another name for the output", file=str(header))
     variants = lower_variants(compiled, tuning)
     parts = [
         comment(["The runtime and the tables of a model. Its calls are in its header."]),
