@@ -90,6 +90,12 @@ def _refuse_options(target: Target, options: Options, output: Path) -> None:
             raise CompileError(f"{cause}; leave it out, or compile to .py or .npz", file=str(output))
 
 
+def _refuse_time_and_decisions(compilation: Compilation, target_name: str) -> None:
+    if compilation.whole.temporal is not None:
+        raise needs_unrolling(target_name)
+    compilation.network.refuse_diagram(target_name, "compile it to .py or .npz")
+
+
 def _flag(option: str) -> str:
     return "--" + option.replace("_", "-")
 
@@ -170,16 +176,12 @@ def _c(compilation: Compilation, output: Path) -> Contents:
 def _javascript(compilation: Compilation, output: Path) -> Contents:
     from bncompile.codegen.javascript.module import javascript_files
 
-    if compilation.whole.temporal is not None:
-        raise needs_unrolling("JavaScript")
-    compilation.network.refuse_diagram("JavaScript", "compile it to .py or .npz")
+    _refuse_time_and_decisions(compilation, "JavaScript")
     return javascript_files(compilation.compiled, output, command_line(compilation, output))
 
 
 def _onnx(compilation: Compilation, output: Path) -> Contents:
-    if compilation.whole.temporal is not None:
-        raise needs_unrolling("ONNX")
-    compilation.network.refuse_diagram("ONNX", "compile it to .py or .npz")
+    _refuse_time_and_decisions(compilation, "ONNX")
     try:
         from bncompile.codegen.onnx.model import onnx_model
     except ImportError as error:
@@ -197,9 +199,7 @@ def _npz(compilation: Compilation, output: Path) -> Contents:
 def _ace(compilation: Compilation, output: Path) -> Contents:
     from bncompile.codegen.ace import ace_files
 
-    if compilation.whole.temporal is not None:
-        raise needs_unrolling("Ace's format")
-    compilation.network.refuse_diagram("Ace's format", "compile it to .py or .npz")
+    _refuse_time_and_decisions(compilation, "Ace's format")
     files = ace_files(compilation.compiled, compilation.network)
     return {output: files.ac, output.with_suffix(".lmap"): files.lmap}
 
