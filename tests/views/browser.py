@@ -115,7 +115,7 @@ class Browser:
     def drag(self, path, *other_fingers, shift=False):
         """Press at the first point of a path, move along it, and let go.
 
-        Touches are stamped with their own times, so that a finger's speed does not depend on the machine's load.
+        A moving finger has times of its own, so that its speed does not depend on the machine's load.
         """
         if self.screen.has_touch:
             steps = [*zip(path, *other_fingers), ()]
@@ -125,7 +125,7 @@ class Browser:
                     "Input.dispatchTouchEvent",
                     type="touchEnd" if not points else "touchMove" if step else "touchStart",
                     touchPoints=[{"id": finger, "x": x, "y": y} for finger, (x, y) in enumerate(points)],
-                    timestamp=start + _TOUCH_INTERVAL * step,
+                    **({"timestamp": start + _TOUCH_INTERVAL * step} if len(path) > 1 else {}),
                 )
             self.settle()
             return

@@ -36,7 +36,8 @@ def card_of(page, name):
 
 def observe(page, name, state, shift=False):
     card = card_of(page, name)
-    page.click(f"{card} [data-state='{page.texts(f'{card} .name').index(state)}']", shift)
+    positions = dict(page.each(f"{card} .state", "[e.querySelector('.name').textContent, e.dataset.state]"))
+    page.click(f"{card} [data-state='{positions[state]}']", shift)
 
 
 def findings(page):
