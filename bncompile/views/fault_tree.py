@@ -31,7 +31,7 @@ def fault_tree_picture(network: Network, shown: Sequence[int], risks: Risks, tit
         shape = "box" if isinstance(factor, Gate) else "ellipse" if variable in network.failed else "house"
         shade = risks.shade(risks.figures.get(variable))
         style = {"shape": shape, "style": "filled", "color": shade.colour, "fillcolor": shade.fill}
-        picture.node(f"v{v}", theme.lines(*rows), **style, **{"class": f"v{v}"})
+        picture.node(f"v{v}", theme.lines(*rows), **style)
     return picture
 
 

@@ -129,7 +129,7 @@ def _add_card(picture: Picture, node: str, variable: str, beliefs: Beliefs, styl
     if len(posterior) > len(rows):
         rows.append(f'<td colspan="3">{small(f"{len(posterior) - len(rows)} more, none likelier")}</td>')
     title = f'<td colspan="{3 if rows else 1}" cellpadding="2"><b>{name(variable)}</b></td>'
-    picture.node(node, f"<{table([title, *rows])}>", **style, **{"class": node})
+    picture.node(node, f"<{table([title, *rows])}>", **style)
 
 
 def _bar(share: float, colour: str) -> str:
@@ -163,7 +163,7 @@ def moral_picture(plan: Plan, names: Sequence[str], shown: Sequence[int], cutset
         picture.edge_attr.update(penwidth="0.6")
     cut = set(cutset)
     for v in shown:
-        picture.node(f"v{v}", f"<{name(names[v])}>", **(_CUT if v in cut else {}), **{"class": f"v{v}"})
+        picture.node(f"v{v}", f"<{name(names[v])}>", **(_CUT if v in cut else {}))
     for edges, key, style in kinds:
         for u, v in sorted(edges):
             picture.edge(f"v{u}", f"v{v}", color=key.colour, **style)

@@ -75,7 +75,7 @@ def tree_picture(tree: BagTree, title: str) -> Picture:
     greatest = max(bag.terms for bag in tree.bags)
     for number, bag in enumerate(tree.bags):
         fill = theme.heat(bag.terms, greatest)
-        picture.node(f"b{number}", _label(tree, number), fillcolor=fill, **{"class": f"b{number}"})
+        picture.node(f"b{number}", _label(tree, number), fillcolor=fill)
     picture.edges((f"b{parent}", f"b{child}") for parent, child in _from_centre(tree))
     return picture
 

@@ -3,7 +3,7 @@
 import { answers } from "./answers.js";
 import { range } from "./data.js";
 import { element, live, setClass, setText } from "./dom.js";
-import { NO_SHIFT, formatCount, formatProbability, restOf, shiftOf } from "./format.js";
+import { NO_SHIFT, formatCount, formatState, shiftOf } from "./format.js";
 import { state } from "./state.js";
 
 /** The most rows of a card in the network, where `views/report/items.py` has kept room for as many. */
@@ -19,7 +19,7 @@ class StateRow {
   }
 
   show(item, position, posterior, prior, weight) {
-    const figure = (own) => (own ? formatProbability(own[position], this.digits, restOf(own, position)) : "–");
+    const figure = (own) => formatState(own, position, this.digits);
     if (this.position !== position) {
       this.position = position;
       this.button.dataset.state = position;

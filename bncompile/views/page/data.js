@@ -21,3 +21,8 @@ export const numberOf = (id) => Number(id.slice(1));
 export const range = (length) => Array.from({ length }, (_, i) => i);
 export const product = (numbers) => numbers.reduce((total, number) => total * number, 1);
 export const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
+
+/** Returns where a cell lies along each axis of a table that is in C order. */
+export function coordinatesOf(cell, shape) {
+  return shape.map((size, axis) => Math.floor(cell / product(shape.slice(axis + 1))) % size);
+}

@@ -33,8 +33,13 @@ export function formatLog(log, digits) {
   return `${formatNumber(10 ** (log / Math.LN10 - exponent), digits)}e${exponent}`;
 }
 
+/** Writes the probability of one state of a distribution, or a dash if there is no distribution. */
+export function formatState(distribution, state, digits) {
+  return distribution ? formatProbability(distribution[state], digits, restOf(distribution, state)) : "–";
+}
+
 /** Returns one minus the probability of a state. For a likely state, only the others can give that precisely. */
-export function restOf(distribution, state) {
+function restOf(distribution, state) {
   if (distribution[state] <= 0.5) return 1 - distribution[state];
   return distribution.reduce((total, p, other) => (other === state ? total : total + p), 0);
 }

@@ -2,7 +2,7 @@
 
 import { wiringOf } from "./circuits.js";
 import { bagChip, blockChip, itemChip } from "./costs.js";
-import { data, items, numberOf, product, range } from "./data.js";
+import { coordinatesOf, data, items, numberOf, product, range } from "./data.js";
 import { chip, chipRow, element, heading, live, note, paged, rebuilt, section, setClass, setText } from "./dom.js";
 import { counted, formatLog, formatNumber, shiftOfLogs } from "./format.js";
 import { showPiece, shownCircuit, state } from "./state.js";
@@ -39,10 +39,6 @@ function describeNode(node) {
   if (selector < 0) return { kind: "constant", label: "" };
   const position = slot - selectors[selector][0];
   return { kind: "selector", label: `${selectorName(selector)} = ${selectorStates(selector)[position]}` };
-}
-
-function coordinatesOf(cell, shape) {
-  return shape.map((size, axis) => Math.floor(cell / product(shape.slice(axis + 1))) % size);
 }
 
 function selectorName(number) {

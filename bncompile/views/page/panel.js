@@ -6,7 +6,7 @@ import { bagDetails, circuitCosts, circuitName } from "./costs.js";
 import { data, isBag, isBlock, isNode, items, range } from "./data.js";
 import { byId, chip, element, heading, note, paged, rebuilt, section, table } from "./dom.js";
 import { describeFinding, withFinding } from "./findings.js";
-import { formatLog, formatNumber, formatProbability, restOf, shiftOf } from "./format.js";
+import { formatLog, formatNumber, formatState, shiftOf } from "./format.js";
 import { KEY_HELP } from "./keyboard.js";
 import { blockDetails, nodeDetails, rootDetails } from "./nodes.js";
 import { isDrawn } from "./picture.js";
@@ -96,7 +96,7 @@ function movedMost() {
   const greatest = moves.sort((a, b) => b.rise - a.rise).slice(0, MOST_MOVED);
   const moved = greatest.filter(({ posterior, prior, position }) => shiftOf(posterior, prior, position).text);
   const rows = moved.map(({ item, position, posterior, prior }) => {
-    const [before, now] = [prior, posterior].map((own) => formatProbability(own[position], 3, restOf(own, position)));
+    const [before, now] = [prior, posterior].map((own) => formatState(own, position, 3));
     return [chip(item.id, `${item.name} = ${item.states[position]}`), element("span.prior", null, before), "→", now];
   });
   return rows.length > 0 ? [element("div.moves", null, table(null, rows, "<>><"))] : [];

@@ -4,7 +4,8 @@ import { answers, posteriorsGiven } from "./answers.js";
 import { card } from "./cards.js";
 import { data, items, itemsByName } from "./data.js";
 import { chip, element, live, note, rebuilt, section, setText, svgElement, table } from "./dom.js";
-import { formatNumber, formatProbability, restOf } from "./format.js";
+import { allowedStates } from "./findings.js";
+import { formatNumber, formatProbability, formatState } from "./format.js";
 import { state } from "./state.js";
 
 const MOST_LABELS = 12;
@@ -65,8 +66,8 @@ function figureOf(item) {
 
 /** Returns the state that the findings leave an item in, if they observe it. */
 function observedState(item) {
-  const allowed = item?.states.filter((_, position) => state.findings.get(item)?.[position] > 0);
-  return allowed?.length === 1 ? allowed[0] : "";
+  const allowed = allowedStates(item, state.findings.get(item) ?? []);
+  return allowed.length === 1 ? allowed[0] : "";
 }
 
 /** Colours the picture, and has each of its parts stand for an item. */
@@ -100,10 +101,7 @@ function addFaultTree({ nodes, edges }) {
     const item = items.get(id);
     if (!item) continue;
     const occurs = item.states.indexOf("true");
-    paintNode(node, item, item, () => {
-      const posterior = answers.current.posteriors.get(item);
-      return `p = ${posterior ? formatProbability(posterior[occurs], 3, restOf(posterior, occurs)) : "–"}`;
-    });
+    paintNode(node, item, item, () => `p = ${formatState(answers.current.posteriors.get(item), occurs, 3)}`);
   }
   for (const { element: edge, head } of edges) paintEdge(edge, items.get(head), (width) => (width + 1) / 2);
 }

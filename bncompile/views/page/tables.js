@@ -2,9 +2,9 @@
 //
 // The last variable gives the columns, and the one before it the rows. The states of all others head groups of rows.
 
-import { items } from "./data.js";
+import { coordinatesOf, items } from "./data.js";
 import { element, heading, note, paged } from "./dom.js";
-import { formatCount, formatNumber, formatProbability, restOf } from "./format.js";
+import { formatCount, formatNumber, formatProbability, formatState } from "./format.js";
 
 /** With more states than this, each cell names its state, and the cells of a row wrap. */
 const MOST_COLUMNS = 4;
@@ -34,7 +34,7 @@ export function tableView({ kind, scope, rows, count }) {
 
   function cell(row, position) {
     const entry = row[position];
-    const text = formatProbability(entry, TABLE_DIGITS, isConditional ? restOf(row, position) : undefined);
+    const text = isConditional ? formatState(row, position, TABLE_DIGITS) : formatProbability(entry, TABLE_DIGITS);
     const name = wraps && element("small", null, own.states[position]);
     const figure = element("span.entry", null, kind === "utility" ? formatNumber(entry, 12) : text);
     const made = element(entry === 0 ? "span.cell.zero" : "span.cell", { role: "cell" }, name, figure);
@@ -43,7 +43,7 @@ export function tableView({ kind, scope, rows, count }) {
   }
 
   function line(number) {
-    const positions = positionsInRow(number, given);
+    const positions = coordinatesOf(number, given.map(({ states }) => states.length));
     const labels = given.map(({ name, states }, i) => `${name} = ${states[positions[i]]}`);
     const outer = labels.slice(0, wraps ? undefined : -1).map((label) => element("span", null, label));
     const group = outer.length > 0 && (wraps || positions.at(-1) === 0) && element("div.group", null, outer);
@@ -64,13 +64,4 @@ export function tableView({ kind, scope, rows, count }) {
     element(wraps ? "div.table.wraps" : "div.table", { role: "table" }, header, body),
     count > rows.length && note(`The page holds the first ${formatCount(rows.length)} of ${formatCount(count)} rows.`),
   ];
-}
-
-function positionsInRow(number, variables) {
-  let rest = number;
-  return variables.reduceRight((positions, { states }) => {
-    positions.unshift(rest % states.length);
-    rest = Math.floor(rest / states.length);
-    return positions;
-  }, []);
 }
