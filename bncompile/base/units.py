@@ -34,6 +34,8 @@ def probability_from_log(log: float, style: str = ".6g") -> str:
     if abs(log) < 700 or not math.isfinite(log):
         return probability(math.exp(log), style)
     exponent, fraction = divmod(log / math.log(10), 1)
+    if float(format(10**fraction, style)) == 10:
+        exponent, fraction = exponent + 1, 0
     return f"{10**fraction:{style}}e{exponent:+.0f}"
 
 

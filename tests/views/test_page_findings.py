@@ -188,6 +188,15 @@ def test_digits_are_kept_at_both_ends(desktop, tmp_path):
     assert_shows(desktop, network, {"b": "usual", "c": "rare", "d": "rare"})
 
 
+def test_a_total_that_rounds_up_carries_into_its_exponent(desktop, tmp_path):
+    rare = {"a": 9.99999e-200, "b": 1e-200}
+    network = Network.from_arrays(dict.fromkeys(rare, ("rare", "usual")), {}, {v: [p, 1 - p] for v, p in rare.items()})
+    evidence = dict.fromkeys(rare, "rare")
+    desktop.open(written(tmp_path, network, evidence))
+    assert desktop.text("#total") == "P(e) = 1e-399"
+    assert "P(evidence) = 1e-399" in bncompile.draw(network, evidence=evidence).source
+
+
 def test_an_influence_diagram_is_still_and_says_so(phone, tmp_path):
     source, evidence = PUMP.with_name("overhaul.net"), {"Inspect": "yes", "Report": "suspect"}
     phone.open(written(tmp_path, source, evidence), "#view=list&is.Bearing=worn")

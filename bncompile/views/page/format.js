@@ -30,7 +30,8 @@ export function formatProbability(value, digits, rest = 1 - value > ROUNDING ? 1
 export function formatLog(log, digits) {
   if (Math.abs(log) < LARGEST_LOG || log === -Infinity) return formatProbability(Math.exp(log), digits);
   const exponent = Math.floor(log / Math.LN10);
-  return `${formatNumber(10 ** (log / Math.LN10 - exponent), digits)}e${exponent}`;
+  const mantissa = formatNumber(10 ** (log / Math.LN10 - exponent), digits);
+  return mantissa === "10" ? `1e${exponent + 1}` : `${mantissa}e${exponent}`;
 }
 
 /** Writes the probability of one state of a distribution, or a dash if there is no distribution. */
