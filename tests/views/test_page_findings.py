@@ -173,6 +173,18 @@ def test_every_kind_of_model_is_live(desktop, tmp_path, source, options):
     assert_shows(desktop, source, evidence)
 
 
+def test_each_of_many_states_can_be_observed(page, tmp_path):
+    prior = np.arange(510, 0, -1)
+    network = Network.from_arrays({"a": [f"s{i}" for i in range(510)]}, {}, {"a": prior / prior.sum()})
+    page.open(written(tmp_path, network))
+    page.click("#stage .others")
+    for _ in range(2):
+        page.click("#details .card .more")
+    page.click("#details [data-state='509']")
+    assert page.text("#details [aria-pressed=true] .figure") == cards(page)["a"]["s509"][0] == "1"
+    assert_shows(page, network, {"a": "s509"})
+
+
 def test_digits_are_kept_at_both_ends(desktop, tmp_path):
     rare = {"a": 0.000149, "b": 1e-7, "c": 2.5e-200, "d": 1e-200}
     network = Network.from_arrays(dict.fromkeys(rare, ("rare", "usual")), {}, {v: [p, 1 - p] for v, p in rare.items()})

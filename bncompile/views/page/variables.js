@@ -1,7 +1,7 @@
 // What the panel says of a variable, a query or a utility.
 
 import { answers, excuseFor } from "./answers.js";
-import { card } from "./cards.js";
+import { detailedCard } from "./cards.js";
 import { circuitName, costliestBags, itemChip } from "./costs.js";
 import { data, sum } from "./data.js";
 import { chipRow, element, live, note, paged, rebuilt, section } from "./dom.js";
@@ -13,7 +13,7 @@ import { topEventCard } from "./risks.js";
 import { setFindings, showsModel, state } from "./state.js";
 import { tableView } from "./tables.js";
 
-const MOST_STATES = 500;
+const MOST_LIKELIHOODS = 500;
 const TABLES_AT_ONCE = 12;
 
 export function itemDetails(item) {
@@ -25,7 +25,7 @@ export function itemDetails(item) {
     note(label !== name && label && `${label} · `, `A ${kind}`, size),
     description && element("p.description", null, description),
     state.view === "circuit" && indicatorDetails(item),
-    states.length > 0 && [card(item, MOST_STATES, true), rebuilt(() => remarkOn(item)), likelihoodEditor(item)],
+    states.length > 0 && [detailedCard(item), rebuilt(() => remarkOn(item)), likelihoodEditor(item)],
     state.view === "risk" && topEventCard(),
     formula && section("Formula", [element("pre", null, formula)]),
     kind === "query" && section("Cost", [queryCost(item)]),
@@ -55,7 +55,7 @@ function queryCost(query) {
 
 /** Takes a weight for each state. Ones and zeros allow some states and rule the others out. */
 function likelihoodEditor(item) {
-  if (data.answers.still || !item.indicators || item.states.length > MOST_STATES) return null;
+  if (data.answers.still || !item.indicators || item.states.length > MOST_LIKELIHOODS) return null;
   const fields = item.states.map(() => element("input", { type: "number", min: 0, step: "any", required: true }));
   const labels = fields.map((field, position) => element("label", null, item.states[position], field));
   const onsubmit = (event) => {
