@@ -35,9 +35,9 @@ def draw(
 ) -> "graphviz.Digraph":
     """Return a picture of the "network", its "moral" graph, its "tree" or its "circuit".
 
-    The suffix of `output` picks the format; `.html` gets the live page, which starts from the evidence. With queries,
-    the tree and the circuit are those `of` one query, by default the first. The default view of a topology or a fault
-    tree is "risk", which colours it by what matters to the query or the gate that it is `of`.
+    The suffix of `output` picks the format; `.html` gets the live page, which starts from this view and this evidence.
+    With queries, the tree and the circuit are those `of` one query, by default the first. The default view of a
+    topology or a fault tree is "risk", which colours it by what matters to the query or the gate that it is `of`.
     """
     from bncompile.api.risk_pictures import is_system, risk_picture
     from bncompile.views import theme
@@ -60,6 +60,7 @@ def draw(
     if whole.observed is not None:
         request = replace(request, observed=whole.observed)
     is_page = suffix == ".html"
+    opening = show
     show = show or ("risk" if is_system(subject.network) and (of or not is_page) else "network")
     if show not in ("network", "risk") or is_page:
         request = replace(request, cases=None)  # These views show the plan and the circuit that compiling would make.
@@ -75,20 +76,24 @@ def draw(
             raise
         picture = theme.canvas(0, f"Not drawn: {refusal}", [])  # The page has views that need no picture.
     if output is not None:
-        contents = (
-            page_of(inspection, of if show == "risk" else None) if is_page else rendered(picture, FORMATS[suffix])
-        )
+        top, query = (of, None) if show == "risk" else (None, of)
+        contents = page_of(inspection, top, opening, query) if is_page else rendered(picture, FORMATS[suffix])
         write_files({Path(output): contents})
     return picture
 
 
-def page_of(inspection: "Inspection", top: str | None = None) -> bytes:
-    """Return the page. That of a topology or a fault tree also shows the risks to a `top` event."""
+def page_of(
+    inspection: "Inspection", top: str | None = None, view: str | None = None, query: str | None = None
+) -> bytes:
+    """Return the page, which opens on a `view` and on the circuit of a `query`, if those are given.
+
+    That of a topology or a fault tree also shows the risks to a `top` event.
+    """
     from bncompile.api.risk_pictures import is_system, risk_measure
     from bncompile.views.report import report
 
     measure = partial(risk_measure, inspection.compilation.request, top)
-    return report(inspection, measure if is_system(inspection.network) else None)
+    return report(inspection, measure if is_system(inspection.network) else None, view, query)
 
 
 def _temporal_picture(subject: Subject, show: str, suffix: str, evidence: Evidence, title: str) -> "Picture":

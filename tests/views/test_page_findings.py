@@ -92,6 +92,19 @@ def test_evidence_given_to_draw_is_the_start(desktop, tmp_path):
     assert not findings(desktop)
 
 
+def test_the_view_and_the_query_given_to_draw_are_the_start(desktop, tmp_path):
+    def shown():
+        return desktop.text("[aria-current=true]"), desktop.text("#details h2")
+
+    desktop.open(written(tmp_path, PUMP, show="tree", of="b", query=["a = true(Silt)", "b = true(Alarm)"]))
+    assert shown() == ("Tree", "The circuit of b")
+    desktop.choose("#circuits option:first-child")
+    desktop.go("refresh")
+    assert shown() == ("Tree", "The circuit of the network alone")
+    desktop.go("back")
+    assert shown() == ("Tree", "The circuit of b")
+
+
 def test_what_does_not_fit_in_an_address_is_dropped_and_named(desktop, tmp_path):
     desktop.open(written(tmp_path, PUMP))
     for address in (

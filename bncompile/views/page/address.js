@@ -8,7 +8,8 @@ import { data, items, itemsByName, numberOf } from "./data.js";
 import { STARTING_FINDINGS, allowedStates, areSameFindings, isLikelihood, withFinding } from "./findings.js";
 
 export const MODEL_VIEWS = [...(data.risk ? ["risk"] : []), "network", "list"];
-export const COMPILER_VIEWS = data.circuits.length > 0 ? ["moral", "tree", "circuit", "cost"] : [];
+const COMPILER_VIEWS = data.circuits.length > 0 ? ["moral", "tree", "circuit", "cost"] : [];
+export const VIEWS = [...MODEL_VIEWS, ...COMPILER_VIEWS];
 
 /** The key for each kind of part of a circuit, by the first letter of its id. */
 const PART_KEYS = { b: "bag", k: "block", n: "node" };
@@ -34,7 +35,10 @@ export function queryOfCircuit(circuit) {
   return [...items.values()].find((item) => item.circuit === circuit);
 }
 
-/** Returns the state that an address holds. Without a view or a finding, it has the page's starting findings. */
+/**
+ * Returns the state that an address holds. One without a view was not written by the page, and starts from what `draw`
+ * was given: the view, the query and, unless it has findings of its own, the evidence.
+ */
 export function stateAt(address, defaultView) {
   const fields = new URLSearchParams(address.slice(1));
   const dropped = [];
@@ -43,8 +47,9 @@ export function stateAt(address, defaultView) {
     if (fields.has(key) && value === undefined) dropped.push(`${key} ${quoted(fields.get(key))}`);
     return value;
   };
-  const view = read("view", (text) => [...MODEL_VIEWS, ...COMPILER_VIEWS].find((known) => known === text));
-  const circuit = read("of", (name) => itemsByName.get(name)?.circuit) ?? 0;
+  const view = read("view", (text) => VIEWS.find((known) => known === text));
+  const circuitOf = (name) => itemsByName.get(name)?.circuit;
+  const circuit = read("of", circuitOf) ?? (fields.has("view") ? 0 : (circuitOf(data.opening.query) ?? 0));
   const piece = read("piece", (text) => pieceIn(text, data.circuits[circuit]?.selectors ?? [])) ?? [];
   let selection = read("select", (name) => itemsByName.get(name)?.id) ?? null;
   for (const [letter, key] of Object.entries(PART_KEYS)) {

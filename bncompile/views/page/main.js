@@ -1,6 +1,6 @@
 // Starts the page: it connects the controls to the actions, and shows each change of the state.
 
-import { COMPILER_VIEWS, MODEL_VIEWS } from "./address.js";
+import { MODEL_VIEWS, VIEWS } from "./address.js";
 import { updateAnswers } from "./answers.js";
 import { fit, isFar, onResize, stage, zoomBy } from "./camera.js";
 import { circuitName, costSheet, markCosts } from "./costs.js";
@@ -61,7 +61,7 @@ function onClick({ target, shiftKey }) {
 }
 
 for (const tab of tabs) {
-  tab.hidden = ![...MODEL_VIEWS, ...COMPILER_VIEWS].includes(tab.dataset.view);
+  tab.hidden = !VIEWS.includes(tab.dataset.view);
   tab.onclick = () => showView(tab.dataset.view);
 }
 byId("circuits").append(...data.circuits.map((circuit) => new Option(`of ${circuitName(circuit)}`)));
@@ -75,4 +75,5 @@ document.addEventListener("keydown", onKey);
 new ResizeObserver(onResize).observe(stage);
 listenToGestures();
 listenToSearch();
-followAddress(MODEL_VIEWS.find((view) => SHEETS.has(view) || isDrawn(view)), render);
+const firstModelView = MODEL_VIEWS.find((view) => SHEETS.has(view) || isDrawn(view));
+followAddress(VIEWS.includes(data.opening.view) ? data.opening.view : firstModelView, render);

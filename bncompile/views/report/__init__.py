@@ -31,10 +31,16 @@ from bncompile.views.risk import Measure
 _SOURCES = Path(__file__).parents[1] / "page"
 
 
-def report(inspection: Inspection, risk_measure: Callable[[], Measure] | None = None) -> bytes:
+def report(
+    inspection: Inspection,
+    risk_measure: Callable[[], Measure] | None = None,
+    opening_view: str | None = None,
+    opening_query: str | None = None,
+) -> bytes:
     """Return the page. Its pictures are laid out side by side, each by a Graphviz process of its own.
 
-    A topology or a fault tree has a `risk_measure`, which is asked for only if the page is live.
+    A topology or a fault tree has a `risk_measure`, which is asked for only if the page is live. Unless its address
+    says otherwise, the page starts from the `opening_view`, and from the circuit of the `opening_query`.
     """
     items = items_data(inspection)
     drawings: dict[str, Callable[[], Picture]] = {
@@ -55,6 +61,7 @@ def report(inspection: Inspection, risk_measure: Callable[[], Measure] | None = 
     with ThreadPoolExecutor(cores()) as executor:
         jobs = {key: executor.submit(_markup, _drawn(drawing)) for key, drawing in drawings.items()}
         data = record(
+            opening=literal({"view": opening_view, "query": opening_query}),
             items=literal(items),
             tables=literal(tables_data(inspection)),
             answers=answers_data(inspection),
