@@ -145,7 +145,7 @@ function meaningOfRoot() {
   return rebuilt(() => {
     const unknown = [...state.findings.keys()].filter(({ kind, name }) => kind === "query" && !queries.includes(name));
     const names = unknown.map(({ name }) => name).join(", ");
-    const but = names && ` This circuit does not know ${names}, so its values leave that finding out.`;
+    const but = names && ` Its values leave out the findings on ${names}, which this circuit does not know.`;
     return note(whole, scale, ` is ${data.answers.symbol}(e).`, but);
   });
 }
