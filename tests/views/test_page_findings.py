@@ -287,9 +287,18 @@ def test_risks_follow_the_findings(page, tmp_path, source, top, component, optio
     evidence = {component: network.failed[component]}
     page.click(f"#details [data-state='{page.texts('#details .state .name').index(evidence[component])}']")
     page.click("#details .close")
-    ranked = dict(zip(page.texts(".risks .chip"), map(float, page.texts(".risks td:last-child"))))
+    ranked = dict(zip(page.texts(".risks .chip"), map(float, page.texts(".risks .figure"))))
     expected = bncompile.importance(source, top, "true", evidence, **options)
     assert component not in ranked and len(expected) > 5
     for name, measures in expected.items():
         assert ranked[name] == pytest.approx(measures["fussell_vesely"], rel=6e-3, abs=1e-12)
     assert page.texts(".legend > span")[0] == "≥ 0.3"
+
+
+def test_the_ranking_of_risks_leads_to_every_part(desktop, tmp_path):
+    links = [f"s{i},s{i + 1},{1 - (i + 1) / 1000}" for i in range(20)]
+    (tmp_path / "line.csv").write_text("\n".join(["source,target,availability", *links]))
+    desktop.open(written(tmp_path, tmp_path / "line.csv"))
+    assert desktop.text(".risks .more") == "Show more (5 left)"
+    desktop.click(".risks .more")
+    assert list(map(float, desktop.texts(".risks .figure"))) == pytest.approx([i / 1000 for i in range(20, 0, -1)])

@@ -3,13 +3,13 @@
 import { answers, posteriorsGiven } from "./answers.js";
 import { card } from "./cards.js";
 import { data, items, itemsByName } from "./data.js";
-import { chip, element, live, note, rebuilt, section, setText, svgElement, table } from "./dom.js";
+import { chip, element, live, note, paged, rebuilt, section, setText, svgElement } from "./dom.js";
 import { allowedStates } from "./findings.js";
 import { formatNumber, formatProbability, formatState } from "./format.js";
 import { state } from "./state.js";
 
 const MOST_LABELS = 12;
-const MOST_RANKED = 15;
+const RANKED_AT_ONCE = 15;
 
 /** Returns an item and the position of one of its states, unless the page lacks it. */
 function eventNamed([name, stateName]) {
@@ -174,11 +174,12 @@ function swatch({ colour, fill }) {
 function ranking() {
   const { figures, thresholds } = currentRisks();
   const isGateOfTree = (item) => !data.risk.parts && item.formula !== undefined;
-  const ranked = [...figures.keys()].filter((item) => !isGateOfTree(item)).slice(0, MOST_RANKED);
+  const ranked = [...figures.keys()].filter((item) => !isGateOfTree(item));
   if (ranked.length === 0) return note("There are no figures under these findings.");
   const meanings = [...thresholds.map((least) => `≥ ${formatNumber(least, 3)}`), "less"];
   const keys = meanings.map((meaning, i) => element("span", null, swatch(data.risk.shades[i]), meaning));
-  const rows = ranked.map((item) => [[swatch(shadeOf(item)), chip(item.id, item.name)], figureOf(item)]);
+  const row = (item) =>
+    element("div", null, swatch(shadeOf(item)), chip(item.id, item.name), element("span.figure", null, figureOf(item)));
   const legend = thresholds.length > 0 && element("p.note.legend", null, keys);
-  return [legend, element("div.risks", null, table(null, rows, "<>"))];
+  return [legend, paged("div.risks", ranked.length, RANKED_AT_ONCE, (i) => row(ranked[i]))];
 }
