@@ -76,6 +76,18 @@ def test_the_keyboard_pans_reaches_nodes_and_observes(desktop, tmp_path):
     assert not desktop.texts(".selected")
 
 
+def test_the_focus_ring_lies_above_the_picture(desktop, tmp_path):
+    def edges():
+        places = (0, 400), (400, desktop.screen.height - 2)
+        clips = [{"x": x, "y": y, "width": 2, "height": 2, "scale": 1} for x, y in places]
+        return [desktop.devtools("Page.captureScreenshot", clip=clip)["data"] for clip in clips]
+
+    desktop.open(written(tmp_path, PUMP))
+    before = edges()
+    desktop.press("/silt" + ENTER)
+    assert all(old != new for old, new in zip(before, edges()))
+
+
 def test_search_counts_its_matches_and_moves_through_them(desktop, tmp_path):
     names = ["in/out", *(f"pump{i:03}" for i in range(230))]
     network = Network.from_arrays(dict.fromkeys(names, ("on", "off")), {}, {name: [0.5, 0.5] for name in names})
