@@ -57,9 +57,11 @@ def draw(
         return picture
     whole = Request.of(subject)
     request = whole.under_evidence(evidence)
+    is_page = suffix == ".html"
     if whole.observed is not None:
         request = replace(request, observed=whole.observed)
-    is_page = suffix == ".html"
+    elif is_page and given.targets is not None:
+        request = _open_to_findings(request)
     opening = show
     show = show or ("risk" if is_system(subject.network) and (of or not is_page) else "network")
     if show not in ("network", "risk") or is_page:
@@ -80,6 +82,15 @@ def draw(
         contents = page_of(inspection, top, opening, query) if is_page else rendered(picture, FORMATS[suffix])
         write_files({Path(output): contents})
     return picture
+
+
+def _open_to_findings(request: Request) -> Request:
+    """Return the request in which all that is drawn can be observed, except for gates, which may be costly."""
+    from bncompile.views.inspection import drawn_variables
+
+    network = request.subject.network
+    names = [network.variables[v].name for v in drawn_variables(network, request) if v not in network.gates]
+    return replace(request, observed=tuple(dict.fromkeys([*request.evidence, *names])))
 
 
 def page_of(

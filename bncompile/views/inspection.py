@@ -10,7 +10,7 @@ from bncompile.base.units import probability_from_log
 from bncompile.circuit.public import ArithmeticCircuit
 from bncompile.compiler.lowering import relevant
 from bncompile.compiler.pipeline import Compilation
-from bncompile.compiler.request import resolved_evidence
+from bncompile.compiler.request import Request, resolved_evidence
 from bncompile.errors import CompileError, TooLarge
 from bncompile.ir import Network, Scope
 from bncompile.planner import Plan, loop_cutset
@@ -38,6 +38,13 @@ def title_of(source: Any, network: Network) -> str:
     return Path(source).name.split(".")[0] if is_nameless else network.name
 
 
+def drawn_variables(network: Network, request: Request) -> list[int]:
+    """Return the network's variables that the request does not prune. An influence diagram is drawn whole."""
+    if network.is_diagram:
+        return list(range(len(network.variables)))
+    return relevant(network, request.subject.variables_read(*request.queries).union(request.exposed))
+
+
 class Inspection:
     """A compilation, ready to be drawn. Where a method takes a `query`, None stands for the network alone."""
 
@@ -54,11 +61,7 @@ class Inspection:
 
     @cached_property
     def shown(self) -> list[int]:
-        """The network's variables that are not pruned. An influence diagram is shown whole."""
-        if self.network.is_diagram:
-            return list(range(len(self.network.variables)))
-        request = self.compilation.request
-        return relevant(self.network, request.subject.variables_read(*request.queries).union(request.exposed))
+        return drawn_variables(self.network, self.compilation.request)
 
     @cached_property
     def cutset(self) -> Scope:

@@ -152,6 +152,13 @@ def test_queries_follow_and_can_be_observed(page, tmp_path):
     assert_shows(page, evidence={"Weather": "storm", "most_served": "false", "outage": "false"}, **TELECOM)
 
 
+def test_all_that_a_target_depends_on_is_live(desktop, tmp_path):
+    desktop.open(written(tmp_path, PUMP, {"Blockage": "full"}, targets="Bearing"))
+    assert set(cards(desktop)) == {"Season", "Age", "Silt", "Blockage", "Bearing"}
+    observe(desktop, "Age", "worn")
+    assert_shows(desktop, PUMP, {"Blockage": "full", "Age": "worn"})
+
+
 def test_what_no_circuit_can_answer_has_no_number(desktop, tmp_path, monkeypatch):
     monkeypatch.setattr(query_groups, "UNASKED_QUERIES", 1)
     options = {"query": ["silted = true(Silt)", "worn = value(Age) = worn"]}
