@@ -11,7 +11,10 @@ static int bn_is_given(const bn_job *job, int query)
     for (size_t row = 0; job->findings && row < job->rows; row++) {
         if (job->findings[row * BN_VARIABLES + (size_t)query] != BN_MISSING) return 1;
     }
-    return weights && (weights[0] != 1 || weights[1] != 1);
+    for (int state = 0; weights && state < bn_state_count(query); state++) {
+        if (weights[state] != 1) return 1;
+    }
+    return 0;
 }
 
 /* The first circuit, and so the smallest, that knows the queries that are asked for or given. */

@@ -170,3 +170,21 @@ def test_conflicting_findings_do_not_underflow(target, tmp_path):
             assert_allclose(list(model.posterior("h", evidence).values()), [0.3, 0.7], 1e-9)
         assert_allclose(model.score_samples(cases), [1500 * math.log(0.09), 0] * 2, 1e-12, 1e-10)
         assert_allclose(model.predict_proba(cases, ["h"])["h"], [[0.3, 0.7]] * 4, 1e-9)
+
+
+@cache
+def counted_coins():
+    coins = dict.fromkeys("abc", ("false", "true"))
+    network = Network.from_arrays(coins, {}, dict.fromkeys(coins, (0.5, 0.5)))
+    queries = ["heads = count({v | true(v)})", "none = count({v | true(v) and not true(v)})"]
+    return Compilation(network, Options(query=queries, effort=0))
+
+
+def test_a_finding_on_any_state_of_a_number_counts(target, tmp_path):
+    with built(target, counted_coins(), tmp_path) as model:
+        assert_allclose(np.exp(model.score_samples({"heads": ["0", "2", None]})), [1 / 8, 3 / 8, 1])
+        if target not in BATCH_ONLY:
+            at_most_one, mostly_three = {"heads": {"0", "1"}}, {"heads": {"0": 1, "1": 1, "2": 1, "3": 9}}
+            assert_allclose([model.probability(at_most_one), model.probability(mostly_three)], [0.5, 2])
+            assert_allclose(model.marginals(at_most_one)["a"]["true"], 0.25)
+            assert_allclose(model.posterior("none", at_most_one)["0"], 1)
