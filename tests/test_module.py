@@ -265,3 +265,8 @@ def test_the_example_app_diagnoses_the_pump(tmp_path):
     )
     expected = bncompile.compile(PUMP).posterior("Blockage", {"Alarm": "yes", "Flow": "low"})["partial"]
     assert f"{expected:6.1%}  Blockage is partial" in result.stdout
+
+
+def test_the_docstring_gives_the_states_of_a_numeric_query(tmp_path):
+    (module,) = bncompile.write(EXAMPLES / "pump.bif", tmp_path / "m.py", query="hot = count({v | value(v) = hot})")
+    assert "'hot': '0', '1'\n" in ast.get_docstring(ast.parse(module.read_text()))

@@ -123,7 +123,7 @@ def _docstring(compiled: Compiled, command: str, requirements: str) -> str:
     states = compiled.own_states()
     variables = {name: own for name, own in compiled.variables.items() if name in states}
     own_queries = compiled.queries[:-1] if compiled.decisions else compiled.queries
-    queries = [f"    {name!r}" for name in own_queries]
+    queries = variable_list({name: states[name] for name in own_queries}, repr, numbered=False)
     target = (*own_queries, *compiled.targets, *states)[0]
     evidence = {name: states[name][0] for name in list(variables)[-1:] if name != target}
     example = [f"posterior({target!r}, {evidence!r})", f"marginals({evidence!r})"]
@@ -136,7 +136,7 @@ def _docstring(compiled: Compiled, command: str, requirements: str) -> str:
         "",
         "Variables and their states, as in VARIABLES:",
         *variable_list(variables, repr, numbered=False),
-        *(["", "Queries, each 'false' or 'true':", *queries] if queries else []),
+        *(["", "Queries and their states:", *queries] if queries else []),
         "",
         "Example:",
         *(f"    {line}" for line in example),
