@@ -1,6 +1,5 @@
 """`bncompile cut-sets tree.xml top -k 20`."""
 
-import json
 from typing import Annotated
 
 from typer import Option
@@ -9,7 +8,7 @@ from bncompile.api.reliability import TopEvent
 from bncompile.base.units import probability
 from bncompile.cli.findings import Actions, EvidenceFile, Findings
 from bncompile.cli.shaping import Json, NetworkFile, shaped
-from bncompile.cli.terminal import print_table
+from bncompile.cli.terminal import print_json, print_table
 from bncompile.cli.top_event import Top, print_probability, read_question
 from bncompile.compiler.options import Keywords
 
@@ -30,7 +29,7 @@ def command(
     event = TopEvent.for_cut_sets(*read_question(network, top, findings, evidence_file, do, options))
     found = event.cut_sets(count)
     if as_json:
-        print(json.dumps(found))
+        print_json(found)
         return
     rows = ((probability(chance, ".4e"), str(len(names)), ", ".join(names) or "(nothing)") for names, chance in found)
     print_table(("probability", "order", "events"), rows, ">><")

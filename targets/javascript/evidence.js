@@ -57,6 +57,14 @@ function withoutGetters(evidence) {
   return findings;
 }
 
+/**
+ * Returns the factor by which the weights of one variable can raise a value.
+ * @param {Float64Array} weights
+ */
+export function boundOf(weights) {
+  return weights.reduce((largest, weight) => Math.max(largest, weight), 1);
+}
+
 /** Holds one case at a time. */
 export class Encoder {
   /** @param {VocabularyData} data */
@@ -147,7 +155,7 @@ export class Encoder {
     const isChoice = Array.isArray(finding) || finding instanceof Set;
     const weights = isChoice ? choiceWeights(variable, finding) : likelihoodWeights(variable, finding);
     this.weights.set(weights, variable.first);
-    this.bound *= weights.reduce((largest, weight) => Math.max(largest, weight), 1);
+    this.bound *= boundOf(weights);
     if (variable.isQuery) this.given.push(variable);
   }
 

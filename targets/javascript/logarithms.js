@@ -9,7 +9,7 @@ const SMALLEST_SUM = 1e-270;
  * @param {number} a
  * @param {number} b
  */
-function logAdd(a, b) {
+export function logAdd(a, b) {
   return a === -Infinity ? b : Math.max(a, b) + Math.log(1 + Math.exp(-Math.abs(a - b)));
 }
 

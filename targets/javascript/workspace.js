@@ -18,7 +18,7 @@ import { sumKernels } from "./sums.js";
 
 /**
  * The circuits of a model take turns in one workspace. Its arrays are then constants to the engine that compiles the
- * kernels, which makes those nearly twice as fast.
+ * kernels, which makes those about 1.7 times as fast.
  */
 export class Workspace {
   /** @param {Needs[]} programs */

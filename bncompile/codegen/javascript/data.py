@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cache
 
 from bncompile.codegen.javascript.literals import (
     array,
@@ -43,6 +44,7 @@ def program_data(variant: Variant, bytecode: Bytecode) -> str:
     )
 
 
+@cache
 def _matrix_kernels() -> str:
     from wasmtime import wat2wasm
 

@@ -1,5 +1,7 @@
 // The value of every node of the circuit on show, with the findings and without. The runtime computes them.
 
+import { boundOf } from "../../../targets/javascript/evidence.js";
+import { logAdd } from "../../../targets/javascript/logarithms.js";
 import { unpackPairs } from "../../../targets/javascript/packing.js";
 import { FIRST_INDICATOR, Program } from "../../../targets/javascript/program.js";
 import { data } from "./data.js";
@@ -21,7 +23,7 @@ class Evaluation {
     let bound = 1;
     for (const [item, weights] of findings) {
       inputs.set(weights, item.indicators.first);
-      bound *= weights.reduce((largest, weight) => Math.max(largest, weight), 1);
+      bound *= boundOf(weights);
     }
     this.circuit.selectors.forEach(([first, size], i) => {
       inputs.fill(0, first, first + size);
@@ -34,14 +36,12 @@ class Evaluation {
   /** Returns the logarithm of the value of a node, or of the sum of `count` nodes from that one on. */
   log(node, count = 1) {
     const { values, inLogs } = this.program;
-    let [total, greatest] = [0, -Infinity];
-    if (!inLogs) {
-      for (let i = node; i < node + count; i++) total += values[this.places[i]];
-      return Math.log(total);
+    let total = inLogs ? -Infinity : 0;
+    for (let i = node; i < node + count; i++) {
+      const value = values[this.places[i]];
+      total = inLogs ? logAdd(total, value) : total + value;
     }
-    for (let i = node; i < node + count; i++) greatest = Math.max(greatest, values[this.places[i]]);
-    for (let i = node; i < node + count; i++) total += Math.exp(values[this.places[i]] - greatest);
-    return greatest === -Infinity ? greatest : greatest + Math.log(total);
+    return inLogs ? total : Math.log(total);
   }
 }
 

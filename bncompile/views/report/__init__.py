@@ -49,8 +49,8 @@ def report(
         ),
         "moral": partial(inspection.picture, "moral"),
     }
-    measure = None
-    if risk_measure is not None and not why_still(inspection):
+    measure, reason_to_be_still = None, why_still(inspection)
+    if risk_measure is not None and not reason_to_be_still:
         with suppress(TooLarge):  # It may need more of the network than the page's own model has.
             measure = risk_measure()
     if measure is not None:
@@ -64,7 +64,7 @@ def report(
             opening=literal({"view": opening_view, "query": opening_query}),
             items=literal(items),
             tables=literal(tables_data(inspection)),
-            answers=answers_data(inspection),
+            answers=answers_data(inspection, reason_to_be_still),
             circuits=circuits_data(inspection),
             risk=literal(measure and risk_data(inspection, measure)),
         )

@@ -19,14 +19,14 @@ MAX_OPERANDS = 8_000_000
 MAX_SLOTS = 50_000_000
 
 
-def answers_data(inspection: Inspection) -> str:
-    """Return the source of the starting findings, and of either the `model` or the `still` answers."""
+def answers_data(inspection: Inspection, reason: str) -> str:
+    """Return the source of the starting findings, and of the `model` or, given a `reason`, the `still` answers."""
     fields = {"symbol": literal("P" if inspection.network.normalised else "Z"), "findings": "[]"}
     if inspection.evidence:
         encoder = inspection.model.engine.encoder
         weights = encoder.case(inspection.evidence).weights
         fields["findings"] = literal([[name, weights[encoder.spans[name]].tolist()] for name in inspection.evidence])
-    if reason := why_still(inspection):
+    if reason:
         note(f"the page will take no findings. {reason}")
         prior = inspection.beliefs_under({}) if inspection.evidence else inspection.beliefs
         still = {"reason": reason, "prior": _beliefs_data(prior), "posterior": _beliefs_data(inspection.beliefs)}

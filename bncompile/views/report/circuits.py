@@ -13,7 +13,7 @@ from bncompile.codegen.javascript.literals import array, literal, packed_pairs, 
 from bncompile.compiler.platforms import JAVASCRIPT_TUNING
 from bncompile.planner import Plan
 from bncompile.runtime.backends.native.bytecode import bytecode_of
-from bncompile.runtime.backends.native.instructions import pairs
+from bncompile.runtime.backends.native.instructions import pairs, two_to_a_word
 from bncompile.runtime.circuit import FIRST_INDICATOR, ONE, Circuit, Dense, Ints, Operand, Sparse, as_index
 from bncompile.runtime.compiled import Variant
 from bncompile.views.blocks import listed_operands, total_terms
@@ -180,5 +180,4 @@ def _evaluation(variant: Variant, slots: Ints, inspection: Inspection) -> dict[s
 
 def _packed(numbers: Ints) -> str:
     """Return the string from which `unpackPairs` reads these numbers. An odd one out is paired with a zero."""
-    even = np.pad(numbers, (0, len(numbers) % 2))
-    return packed_pairs(pairs(even[::2], even[1::2]))
+    return packed_pairs(two_to_a_word(numbers))

@@ -39,7 +39,7 @@ def sparse_instruction(out: int, fan_in: int, terms: Words, reduction: int, tuni
 
 def gather_instruction(out: int, slots: Ints, tuning: NativeTuning) -> Instruction:
     """Return the instruction that copies some slots to those from `out` on. It fills an even number of them."""
-    words = _two_to_a_word(slots)
+    words = two_to_a_word(slots)
     return _instruction(_GATHER, len(words), out, 1, [words], len(slots) * tuning.cycles.gathered_entry, tuning)
 
 
@@ -113,12 +113,12 @@ def _panel_list(block: Dense, tiling: Tiling, right: Operand) -> tuple[Words, li
     slots = np.reshape(in_reading_order(block, tiling, right).slots, (-1, inner, columns))
     starts = np.minimum(np.arange(0, columns, LANES), max(columns - LANES, 0))  # See `bn_panel_start`.
     lanes = np.minimum(starts[:, None] + np.arange(LANES), columns - 1)
-    words = _two_to_a_word(slots.take(lanes, axis=2).swapaxes(1, 2).ravel())
+    words = two_to_a_word(slots.take(lanes, axis=2).swapaxes(1, 2).ravel())
     matrix_words = len(words) // len(slots)
     return words, [step * matrix_words for step in steps_along(block.sizes, matrices)]
 
 
-def _two_to_a_word(slots: Ints) -> Words:
+def two_to_a_word(slots: Ints) -> Words:
     """Return words that each hold two slots. Slot zero makes up an odd number."""
     even = np.concatenate([slots, [ZERO]]) if len(slots) % 2 else slots
     return np.ascontiguousarray(even, "<i4").view("<i8")
